@@ -1,0 +1,1 @@
+"""Learners: tabular, Stable-Baselines3 and the user's own."""

@@ -1,0 +1,1 @@
+"""Configured comparisons of agents with the optimum."""

@@ -1,0 +1,1 @@
+"""Files, corpora and foreign environments, read into models."""

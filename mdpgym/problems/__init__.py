@@ -1,0 +1,1 @@
+"""The catalogue: parameters in, a model out."""

@@ -1,0 +1,1 @@
+"""Any environment and any agent in, an exact value out."""

@@ -1,0 +1,1 @@
+"""Wrappers that carry their own exact model."""

@@ -1,0 +1,20 @@
+"""Array types, and the constants of float64 rounding."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.signedinteger[Any]]
+Bools = NDArray[np.bool_]
+
+EPS = 2.0**-52
+
+_Array = TypeVar("_Array", bound=np.ndarray)
+
+
+def frozen(array: _Array) -> _Array:
+    """The same array, made read-only."""
+    array.flags.writeable = False
+    return array
