@@ -1,0 +1,36 @@
+"""The arrays of a CSR matrix, in the one form that the kernels are compiled for."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ..arrays import Floats, Ints, frozen
+
+
+def structure(matrix: csr_array) -> tuple[Ints, Ints]:
+    """Row starts (int64) and columns (int32), read-only."""
+    return _read_only(matrix.indptr, np.int64), _read_only(matrix.indices, np.int32)
+
+
+def parts(matrix: csr_array) -> tuple[Ints, Ints, Floats]:
+    """Row starts, columns and values, read-only."""
+    return *structure(matrix), _read_only(matrix.data, np.float64)
+
+
+def entry_rows(matrix: csr_array) -> Ints:
+    """The row of each stored entry."""
+    return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
+
+
+def keep_entries(matrix: csr_array, keep: np.ndarray) -> csr_array:
+    """A new matrix with only the stored entries where `keep` is true."""
+    kept_before = np.concatenate(([0], np.cumsum(keep))).astype(matrix.indptr.dtype)
+    return csr_array((matrix.data[keep], matrix.indices[keep], kept_before[matrix.indptr]), shape=matrix.shape)
+
+
+def off_diagonal(matrix: csr_array) -> csr_array:
+    """A new matrix without the diagonal and without stored zeros."""
+    return keep_entries(matrix, (matrix.indices != entry_rows(matrix)) & (matrix.data != 0))
+
+
+def _read_only(array: np.ndarray, dtype: type) -> np.ndarray:
+    return frozen(np.ascontiguousarray(array, dtype=dtype).view())
