@@ -1,0 +1,48 @@
+"""What an agent sees of a model."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
+
+import numpy as np
+
+from mdpgym.models.inputs import numbers_below
+from solvers.arrays import Ints, frozen
+
+if TYPE_CHECKING:
+    from mdpgym.models.mdp import MDP
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """An MDP in which state s shows observation number `shown[s]`.
+
+    A noisy channel fits this form once the observation is made part of the state. States that show the
+    same observation must allow the same actions, as the mask is shown too.
+    """
+
+    mdp: "MDP"
+    shown: Ints
+    n_observations: int
+
+    def __post_init__(self) -> None:
+        shown = numbers_below("The observations", self.shown, self.n_observations)
+        object.__setattr__(self, "shown", frozen(shown.astype(np.int64).reshape(self.mdp.n_states)))
+
+    @cached_property
+    def shows_state(self) -> bool:
+        """Whether each observation is the state's own number."""
+        n_states = self.mdp.n_states
+        return self.n_observations == n_states and np.array_equal(self.shown, np.arange(n_states))
+
+    @cached_property
+    def hides_state(self) -> bool:
+        """Whether two states look alike."""
+        return not self.shows_state and len(np.unique(self.shown)) < self.mdp.n_states
+
+
+@runtime_checkable
+class Model(Protocol):
+    """Anything that can be played as an environment."""
+
+    def view(self) -> View: ...
