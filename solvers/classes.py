@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 
 from .arrays import Bools, Floats, Ints
 from .jit import kernel
-from .linear.csr import entry_rows, parts
+from .csr import entry_rows, parts
 
 
 def communicating_classes(moves: csr_array) -> Ints:

@@ -1,24 +1,7 @@
-"""Linear systems of transient chains, solved without subtraction."""
+"""Linear systems of transient chains, solved without subtraction wherever the factors fit."""
 
-from dataclasses import dataclass
-
-from scipy.sparse import csr_array
-
-from ..arrays import Floats
-from .dense import DenseElimination
+from .factorize import factorize
+from .plan import Plan, plan_elimination
 from .system import TransientSystem
 
 __all__ = ["Plan", "TransientSystem", "factorize", "plan_elimination"]
-
-
-@dataclass(frozen=True)
-class Plan:
-    work: float
-
-
-def plan_elimination(pattern: csr_array) -> Plan:
-    return Plan(pattern.shape[0] ** 3 / 3)
-
-
-def factorize(moves: csr_array, leak: Floats, plan: Plan | None = None) -> TransientSystem:
-    return DenseElimination(moves, leak)

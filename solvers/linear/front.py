@@ -73,6 +73,11 @@ def eliminate(front: Floats, size: int, pivots: int, sizes: Ints, one: Floats) -
                 moves_on = base + np.uint64(8 * ((stop - span) * width + stop))
                 moves_in = base + np.uint64(8 * (top * width + stop - span))
                 target = base + np.uint64(8 * (top * width + stop))
-                m, n, depth, stride = at + np.uint64(4), at + np.uint64(8), at + np.uint64(12), at + np.uint64(16)
+                m, n, depth, stride = (
+                    at + np.uint64(4),
+                    at + np.uint64(8),
+                    at + np.uint64(12),
+                    at + np.uint64(16),
+                )
                 _dgemm(at, at, m, n, depth, unit, moves_on, stride, moves_in, stride, unit, target, stride)
         start = stop

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..arrays import Floats, Ints, frozen
+from .arrays import Floats, Ints, frozen
 
 
 def structure(matrix: csr_array) -> tuple[Ints, Ints]:
@@ -24,12 +24,19 @@ def entry_rows(matrix: csr_array) -> Ints:
 def keep_entries(matrix: csr_array, keep: np.ndarray) -> csr_array:
     """A new matrix with only the stored entries where `keep` is true."""
     kept_before = np.concatenate(([0], np.cumsum(keep))).astype(matrix.indptr.dtype)
-    return csr_array((matrix.data[keep], matrix.indices[keep], kept_before[matrix.indptr]), shape=matrix.shape)
+    return csr_array(
+        (matrix.data[keep], matrix.indices[keep], kept_before[matrix.indptr]), shape=matrix.shape
+    )
 
 
 def off_diagonal(matrix: csr_array) -> csr_array:
     """A new matrix without the diagonal and without stored zeros."""
     return keep_entries(matrix, (matrix.indices != entry_rows(matrix)) & (matrix.data != 0))
+
+
+def restrict(matrix: csr_array, keep: np.ndarray) -> csr_array:
+    """The rows and columns where `keep` is true."""
+    return matrix if keep.all() else matrix[keep][:, keep]
 
 
 def _read_only(array: np.ndarray, dtype: type) -> np.ndarray:
