@@ -13,3 +13,5 @@ if _solvers and _solvers.origin and not Path(_solvers.origin).with_name("jit.py"
     raise ImportError(f"{_solvers.origin} hides mdpgym's own `solvers` package. Rename it.")
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+importlib.import_module("mdpgym.envs.registration").register_catalogue()

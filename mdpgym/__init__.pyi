@@ -1,1 +1,12 @@
+from .agents.sb3_env import make_sb3_env as make_sb3_env
+from .envs.making import make_env as make_env
+from .envs.making import make_vec_env as make_vec_env
 from .errors import InputError as InputError
+from .errors import UndefinedValueError as UndefinedValueError
+from .exact.solving import solve as solve
+from .models.chain import MarkovChain as MarkovChain
+from .models.mdp import MDP as MDP
+from .scoring.callback import ExactEvalCallback as ExactEvalCallback
+from .scoring.evaluation import evaluate as evaluate
+from .wrappers.stack import from_gymnasium as from_gymnasium
+from .wrappers.stack import model_of as model_of

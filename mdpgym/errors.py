@@ -20,3 +20,7 @@ def suggestion(given: object, valid: Iterable[object]) -> str:
     if nearest:
         return f"Did you mean {by_lower_case[nearest[0]]!r}?"
     return f"Choose from: {', '.join(names[:20])}{', ...' if len(names) > 20 else ''}."
+
+
+class MissingExtraError(ImportError):
+    """An optional package is needed. The message says what to install."""

@@ -123,4 +123,6 @@ class Dynamics:
         moves = mixing @ self.moves
         reward = sum_rows_to_zero(weights * self.reward, self.first_row)
         states = np.arange(self.n_states + 1)
-        return Dynamics(states, moves.indptr, moves.indices, moves.data, mixing @ self.leak, reward, states[:-1])
+        return Dynamics(
+            states, moves.indptr, moves.indices, moves.data, mixing @ self.leak, reward, states[:-1]
+        )

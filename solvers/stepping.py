@@ -29,7 +29,7 @@ def step_copies(
 ) -> int:
     """Advance `copies`, a (6, n) table with the rows named above, and fill the three outputs.
 
-    `horizon` and `time_limit` are 0 for none. `tally` is (times, S * A), with no rows for none, and counts
+    `horizon` and `time_limit` are 0 for none. `tally` is (times, S, A), with no times for none, and counts
     the actions really played. Returns how many uniforms are now used, or an error code if nothing was done.
     """
     n_actions, indptr, cumulative, target, reward, stops, starts, start_cumulative = sampler
@@ -50,7 +50,7 @@ def step_copies(
                 row = allowed_row(indptr, state, n_actions, uniforms[used])
                 used += 1
             if len(tally):
-                tally[min(clock, len(tally) - 1), row] += 1
+                tally[min(clock, len(tally) - 1), state, row - state * n_actions] += 1
             entry = draw(cumulative, np.int64(indptr[row]), np.int64(indptr[row + 1]), uniforms[used])
             used += 1
             state, clock, earned = target[entry], clock + 1, reward[entry]

@@ -137,7 +137,10 @@ class MDP(Immutable):
         if self.objective.kind == "total" and not rows.stops.any():
             if self._doubtful_row:
                 raise InputError(f"{self._doubtful_row} Nothing else stops this process. {REMEDIES}")
-            if discount is None and not Graph(self.dynamics).end_components(self.dynamics.reward == 0)[1].any():
+            if (
+                discount is None
+                and not Graph(self.dynamics).end_components(self.dynamics.reward == 0)[1].any()
+            ):
                 raise InputError(f"This process never stops or rests, so it needs an objective: {CHOICES}.")
 
     def replace(self, **changes: Any) -> "MDP":
@@ -147,7 +150,9 @@ class MDP(Immutable):
         """
         if unknown := [name for name in changes if name not in _REPLACEABLE]:
             raise InputError(f"replace cannot change {unknown[0]!r}. {suggestion(unknown[0], _REPLACEABLE)}")
-        leaves_average = self.average and any(changes.get(name) is not None for name in ("discount", "horizon"))
+        leaves_average = self.average and any(
+            changes.get(name) is not None for name in ("discount", "horizon")
+        )
         kept = {} if changes.get("average") or leaves_average else self.objective.keywords()
         fields = {"discount": None, "horizon": None, "average": False, "layout": self.layout} | kept
         fields |= {"initial": self.initial} | changes
@@ -241,7 +246,9 @@ class MDP(Immutable):
         table = self.by_pair(weights[0], 0.0).ravel()
         mixing = sp.csr_array((table, np.arange(len(table)), np.arange(0, len(table) + 1, self.n_actions)))
         leak = reduce_rows(np.add, self.rows.probability * ~self._arrives(), self.rows.indptr)
-        return MarkovChain.from_moves(mixing @ self.transitions, mixing @ leak, self.initial, self.state_labels)
+        return MarkovChain.from_moves(
+            mixing @ self.transitions, mixing @ leak, self.initial, self.state_labels
+        )
 
     def fingerprint(self) -> str:
         """A hash of the outcomes, the start and the objective, but not of the names."""

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from mdpgym.models.mdp import MDP
 
 
-def policy_table(policy: Any, n_cases: int, n_actions: int, horizon: int | None, case: str = "state") -> Floats:
+def policy_table(
+    policy: Any, n_cases: int, n_actions: int, horizon: int | None, case: str = "state"
+) -> Floats:
     """(1 or H, n_cases, A) probabilities, from integer actions or float probabilities, with or without time."""
     try:
         array = np.asarray(policy)

@@ -1,0 +1,166 @@
+"""From any environment, through its wrappers, to its exact description."""
+
+from dataclasses import replace
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from mdpgym.envs.blueprint import Blueprint, default_time_limit
+from mdpgym.envs.encodings import Encoding, Index
+from mdpgym.envs.sources import as_env
+from mdpgym.errors import InputError
+from mdpgym.formats.toy_text import import_table
+from mdpgym.models.mdp import MDP
+from mdpgym.models.view import Model, View
+from solvers.arrays import Ints
+
+# Wrappers are known by their exact class, as a subclass may do anything, and by name, so as not to import torch.
+# Those that only rescale rewards are here too: values are always in the environment's own units.
+_HARMLESS = {
+    "gymnasium": {
+        *("OrderEnforcing", "PassiveEnvChecker", "RecordEpisodeStatistics", "Autoreset", "TimeLimit"),
+        *("RecordVideo", "RenderCollection", "HumanRendering", "DictInfoToList", "NormalizeReward"),
+    },
+    "stable_baselines3": {"Monitor", "VecMonitor", "VecCheckNan", "VecVideoRecorder"},
+}
+_RECODING = {
+    "gymnasium": {"FlattenObservation", "DtypeObservation", "ReshapeObservation", "RescaleObservation"},
+    "stable_baselines3": {"VecNormalize"},
+}
+_IN_PROCESS = {"gymnasium": {"SyncVectorEnv"}, "stable_baselines3": {"DummyVecEnv"}}
+_IN_WORKERS = {"gymnasium": {"AsyncVectorEnv"}, "stable_baselines3": {"SubprocVecEnv"}}
+
+
+def model_of(env: Any, discount: float | None = None) -> Any:
+    """The exact model of an environment, wrappers included: an `MDP`, or a `POMDP` if the state is hidden.
+
+    `env` may be single or vector, Gymnasium's or Stable-Baselines3's, or an id. A wrapper whose effect is
+    unknown is refused by name. `discount` replaces the model's own.
+    """
+    blueprint = blueprint_of(env, discount)
+    return blueprint.mdp if blueprint.view.shows_state else _hidden_model(blueprint)
+
+
+def _hidden_model(blueprint: Blueprint) -> Any:
+    from mdpgym.models.pomdp import POMDP
+
+    return blueprint.source if isinstance(blueprint.source, POMDP) else POMDP.from_view(blueprint.view)
+
+
+def from_gymnasium(env: gymnasium.Env | str, discount: float | None = None) -> MDP:
+    """The MDP of an environment with a table `P`, such as FrozenLake, Taxi or CliffWalking.
+
+    Without a `discount` the objective is what Gymnasium reports: the undiscounted return within the time
+    limit, if there is one. With a `discount` there is no horizon. A copy of the environment is stepped
+    against its table, and a false table is refused.
+    """
+    return blueprint_of(env, discount).mdp
+
+
+def blueprint_of(env: Any, discount: float | None = None) -> Blueprint:
+    """`env` may also be a model, an id, a file or a blueprint.
+
+    A wrapper describes itself with a method `wrap_blueprint(inner) -> Blueprint`.
+    """
+    if isinstance(env, Model):
+        bare = Blueprint.of(env)
+        env = replace(bare, time_limit=default_time_limit(bare.mdp))
+    if isinstance(env, Blueprint):
+        return _with_discount(env, discount)
+    return _through(layers_of(as_env(env)), discount)
+
+
+def layers_of(env: Any) -> list[Any]:
+    """The wrappers, outermost first, and last the environment or the container of several."""
+    layers = [env]
+    while True:
+        if isinstance(env, gymnasium.Wrapper | gymnasium.vector.VectorWrapper):
+            env = env.env
+        elif "venv" in getattr(env, "__dict__", ()):
+            env = env.venv
+        else:
+            return layers
+        layers.append(env)
+
+
+def _through(layers: list[Any], discount: float | None) -> Blueprint:
+    *wrappers, core = layers
+    if copies := copies_in(core):
+        first, *others = (_through(wrappers + layers_of(copy), discount) for copy in copies)
+        for other in others:
+            if other.mdp.rows is not first.mdp.rows and other.mdp.fingerprint() != first.mdp.fingerprint():
+                raise InputError(
+                    f"The copies in this {type(core).__name__} differ. Score one copy at a time."
+                )
+        return first
+    limits = [
+        wrapper._max_episode_steps for wrapper in wrappers if type(wrapper) is gymnasium.wrappers.TimeLimit
+    ]
+    own = vars(core).get("blueprint") if hasattr(core, "__dict__") else None
+    if isinstance(own, Blueprint):
+        limit = min(filter(None, [*limits, own.time_limit]), default=None)
+        blueprint = replace(_with_discount(own, discount), time_limit=limit)
+    elif isinstance(core, gymnasium.Env):
+        limit = min(limits, default=None)
+        mdp = import_table(core, 1.0, limit) if discount is None else import_table(core, discount, None)
+        blueprint = Blueprint(mdp.view(), Index(mdp.n_states), limit, mdp)
+    else:
+        raise InputError(f"A {type(core).__name__} is not an environment or a model that mdpgym knows.")
+    for wrapper in reversed(wrappers):
+        blueprint = _wrap(wrapper, blueprint)
+    return blueprint
+
+
+def copies_in(container: Any) -> list[Any]:
+    """The single environments of a general-purpose vector environment; none for anything else."""
+    if _is_one_of(container, _IN_PROCESS):
+        return list(container.envs)
+    if _is_one_of(container, _IN_WORKERS):
+        if hasattr(container, "env_fns"):
+            return [make() for make in container.env_fns]
+        # Asking for a bound method brings each worker's whole environment with it.
+        return [method.__self__ for method in container.get_attr("get_wrapper_attr")]
+    return []
+
+
+def _wrap(wrapper: Any, inner: Blueprint) -> Blueprint:
+    if "wrap_blueprint" in vars(type(wrapper)):
+        return wrapper.wrap_blueprint(inner)
+    if _is_one_of(wrapper, _HARMLESS):
+        return inner
+    if _is_one_of(wrapper, _RECODING):
+        unchanged = getattr(wrapper, "norm_obs", True) is False
+        return inner if unchanged else replace(inner, encoding=_Recoded(inner.encoding, wrapper))
+    raise InputError(
+        f"The wrapper {type(wrapper).__name__} changes the environment in a way that mdpgym does not know, so "
+        "no exact value can be given. Remove it, or build its effect into the model."
+    )
+
+
+def _is_one_of(layer: Any, known: dict[str, set[str]]) -> bool:
+    return type(layer).__name__ in known.get(type(layer).__module__.partition(".")[0], ())
+
+
+def _with_discount(blueprint: Blueprint, discount: float | None) -> Blueprint:
+    if discount is None:
+        return blueprint
+    view, mdp = blueprint.view, blueprint.mdp.replace(discount=discount, horizon=blueprint.observed_horizon)
+    return replace(blueprint, view=View(mdp, view.shown, view.n_observations), source=None)
+
+
+class _Recoded(Encoding):
+    """Observations after a wrapper that applies a function to each. Running statistics are read live."""
+
+    def __init__(self, inner: Encoding, wrapper: Any) -> None:
+        self.inner, self.wrapper = inner, wrapper
+        self.space = getattr(wrapper, "single_observation_space", wrapper.observation_space)
+        self.clocked = inner.clocked
+
+    def __call__(self, numbers: Ints, clock: Ints) -> np.ndarray:
+        batch = self.inner(numbers, clock)
+        if isinstance(self.wrapper, gymnasium.ObservationWrapper):
+            return np.array([self.wrapper.observation(one) for one in batch])
+        if isinstance(self.wrapper, gymnasium.vector.VectorWrapper):
+            return np.array([self.wrapper.wrapper.observation(one) for one in batch])  # type: ignore[attr-defined]
+        return self.wrapper.normalize_obs(batch)
