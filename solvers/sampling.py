@@ -40,7 +40,7 @@ def _accumulate_rows(indptr: Ints, probability: Floats, cumulative: Floats) -> N
             cumulative[entry] = total
 
 
-@register_jitable(inline="always")
+@register_jitable
 def draw(cumulative: Any, first: int, end: int, uniform: float) -> int:
     """The entry in `first:end` on which a uniform number falls. The last one takes any rounding."""
     count = end - first
