@@ -4,8 +4,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from .arrays import Bools, Floats, Ints
+from .csr import parts
 from .jit import kernel
-from .csr import entry_rows, parts
+from .rows import row_of_entries
 
 
 def communicating_classes(moves: csr_array) -> Ints:
@@ -53,7 +54,7 @@ def periods_and_phases(moves: csr_array, labels: Ints) -> tuple[Ints, Ints]:
     """
     first = smallest_states(labels)
     depth = distances(moves, first)
-    sources = entry_rows(moves)
+    sources = row_of_entries(moves.indptr)
     inside = (labels[sources] >= 0) & (moves.data > 0)
     sources, targets = sources[inside], moves.indices[inside]
     periods = np.zeros(len(first), dtype=np.int64)

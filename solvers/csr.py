@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from .arrays import Floats, Ints, frozen
+from .arrays import Bools, Floats, Ints, frozen
+from .rows import indptr_of, row_of_entries
 
 
 def structure(matrix: csr_array) -> tuple[Ints, Ints]:
@@ -16,25 +17,21 @@ def parts(matrix: csr_array) -> tuple[Ints, Ints, Floats]:
     return *structure(matrix), _read_only(matrix.data, np.float64)
 
 
-def entry_rows(matrix: csr_array) -> Ints:
-    """The row of each stored entry."""
-    return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
-
-
-def keep_entries(matrix: csr_array, keep: np.ndarray) -> csr_array:
+def keep_entries(matrix: csr_array, keep: Bools) -> csr_array:
     """A new matrix with only the stored entries where `keep` is true."""
-    kept_before = np.concatenate(([0], np.cumsum(keep))).astype(matrix.indptr.dtype)
-    return csr_array(
-        (matrix.data[keep], matrix.indices[keep], kept_before[matrix.indptr]), shape=matrix.shape
-    )
+    return csr_array((matrix.data[keep], matrix.indices[keep], indptr_of(keep)[matrix.indptr]), matrix.shape)
 
 
 def off_diagonal(matrix: csr_array) -> csr_array:
     """A new matrix without the diagonal and without stored zeros."""
-    return keep_entries(matrix, (matrix.indices != entry_rows(matrix)) & (matrix.data != 0))
+    return keep_entries(matrix, (matrix.indices != row_of_entries(matrix.indptr)) & (matrix.data != 0))
 
 
-def restrict(matrix: csr_array, keep: np.ndarray) -> csr_array:
+def row_sums(matrix: csr_array) -> Floats:
+    return matrix @ np.ones(matrix.shape[1])
+
+
+def restrict(matrix: csr_array, keep: Bools) -> csr_array:
     """The rows and columns where `keep` is true."""
     return matrix if keep.all() else matrix[keep][:, keep]
 

@@ -7,12 +7,13 @@ from scipy.sparse import csr_array
 
 from ..arrays import Floats, Ints
 from ..classes import smallest_states
-from ..csr import entry_rows, keep_entries, off_diagonal, restrict
+from ..csr import keep_entries, off_diagonal, restrict
 from ..errors import ConvergenceError
 from ..linear import Plan, factorize, plan_elimination
 from ..linear.checked import iterate_checked
 from ..linear.factorize import plan_after_all
 from ..linear.wide import WideElimination, narrow
+from ..rows import row_of_entries
 
 # Leaking this much at every step keeps all numbers finite. It changes nothing while times are far shorter.
 _GUARD = 1e-200
@@ -23,8 +24,8 @@ def stationary_by_class(moves: csr_array, labels: Ints) -> Floats:
     """The stationary probability of each state within its recurrent class, `(n,)`; 0 on transient states.
 
     `labels` comes from `recurrent_labels`, and the diagonal of `moves` is ignored. Elimination gives each
-    probability to nearly full relative precision, however unequal they are, down to underflow. A chain too
-    densely linked for that gets a proven summed error of at most 2e-9, or a ConvergenceError.
+    probability above 1e-100 to nearly full relative precision, however weakly the chain's parts are joined.
+    A chain too densely linked for that gets a proven summed error of at most 2e-9, or a ConvergenceError.
     """
     probabilities = (labels >= 0).astype(np.float64)
     shared = (labels >= 0) & (np.bincount(labels + 1)[labels + 1] > 1)
@@ -32,6 +33,7 @@ def stationary_by_class(moves: csr_array, labels: Ints) -> Floats:
         classes = np.unique(labels[shared], return_inverse=True)[1] if not shared.all() else labels
         weights = _weights(off_diagonal(restrict(moves, shared)), classes)
         probabilities[shared] = weights / np.bincount(classes, weights)[classes]
+    probabilities[probabilities < np.finfo(np.float64).tiny] = 0  # subnormal numbers stop shrinking
     return probabilities
 
 
@@ -50,7 +52,7 @@ def _by_elimination(moves: csr_array, classes: Ints, plan: Plan) -> Floats:
     with np.errstate(over="ignore"):
         anchors = _heaviest(ones @ moves / (moves @ ones), classes)
     for _ in range(2):
-        cut, leak, start = _excursions(moves, anchors)
+        cut, leak, start = excursions(moves, anchors)
         system = factorize(cut, leak + _GUARD, plan)
         slow = np.bincount(classes, system.solve(ones) > _UNAFFECTED_TIME) > 0
         if not slow.any():
@@ -59,7 +61,7 @@ def _by_elimination(moves: csr_array, classes: Ints, plan: Plan) -> Floats:
         anchors = np.where(slow, _heaviest(system.solve_transposed(ones), classes), anchors)
         del system
     # Several wells, each too deep to leave within the range of floats.
-    cut, leak, start = _excursions(moves, anchors)
+    cut, leak, start = excursions(moves, anchors)
     visits = _with_anchors(WideElimination(cut, leak).solve_transposed(start), anchors)
     visits.imag -= visits.imag[_heaviest(visits.imag, classes)][classes] - 1
     return narrow(visits)
@@ -80,14 +82,14 @@ def _by_iteration(moves: csr_array, classes: Ints) -> Floats:
     for _ in range(10):  # a busy anchor is reached soon, which keeps the error bound small
         flow += (flow / leaving) @ moves
     anchors = flow.argmax(keepdims=True)
-    return _with_anchors(iterate_checked(*_excursions(moves, anchors), transposed=True), anchors)
+    return _with_anchors(iterate_checked(*excursions(moves, anchors), transposed=True), anchors)
 
 
-def _excursions(moves: csr_array, anchors: Ints) -> tuple[csr_array, Floats, Floats]:
+def excursions(moves: csr_array, anchors: Ints | np.integer) -> tuple[csr_array, Floats, Floats]:
     """The chain that stops at the anchors, its leak, and where it goes from them."""
     at_anchor = np.zeros(moves.shape[0])
     at_anchor[anchors] = 1
-    return keep_entries(moves, at_anchor[entry_rows(moves)] == 0), at_anchor, at_anchor @ moves
+    return keep_entries(moves, at_anchor[row_of_entries(moves.indptr)] == 0), at_anchor, at_anchor @ moves
 
 
 def _with_anchors(visits: np.ndarray, anchors: Ints) -> np.ndarray:

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.sparse import csr_array, sparray
 
 from ..arrays import EPS, Floats
-from ..errors import ConvergenceError
 from ..csr import off_diagonal
+from ..errors import ConvergenceError
 from .system import TransientSystem
 
 _ROUNDS = 8

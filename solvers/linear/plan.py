@@ -12,8 +12,9 @@ from scipy.sparse import csr_array
 
 from ..arrays import Bools, Ints
 from ..classes import communicating_classes, distances
+from ..csr import keep_entries, structure
 from ..jit import kernel
-from ..csr import entry_rows, keep_entries, structure
+from ..rows import row_of_entries
 from .ordering import minimum_degree
 from .system import count_roundings
 
@@ -62,11 +63,9 @@ def plan_fronts(pattern: csr_array, work_limit: float = _MOST_WORK) -> Plan:
     """A sparse plan, however small the matrix."""
     size = pattern.shape[0]
     starts, columns = structure(pattern)
-    graph = csr_array(
-        (np.ones(len(columns)), columns, starts.astype(pattern.indptr.dtype)), shape=pattern.shape
-    )
+    graph = csr_array((np.ones(len(columns)), columns, starts.astype(pattern.indptr.dtype)), shape=pattern.shape)
     classes = communicating_classes(graph)
-    sources = entry_rows(graph)
+    sources = row_of_entries(graph.indptr)
     graph = keep_entries(graph, (sources != columns) & (classes[sources] == classes[columns]))
     graph = graph + graph.T
     degree = np.diff(graph.indptr)
@@ -112,9 +111,7 @@ def _analyse(graph: csr_array, order: Ints, work_limit: float) -> Plan:
     each = np.arange(size, dtype=np.int32)
     later, earlier = np.zeros((2, size), dtype=np.int64)
     nowhere = np.empty(0, dtype=np.int32)
-    _trace_fill(
-        *edges, order, place, each, parent, np.full(size, -1, dtype=np.int32), later, earlier, nowhere
-    )
+    _trace_fill(*edges, order, place, each, parent, np.full(size, -1, dtype=np.int32), later, earlier, nowhere)
     work = float(((later + 1.0) ** 2).sum())
     if work > work_limit or 2 * later.sum() > _MOST_STORED:
         return Plan(math.inf)
@@ -131,9 +128,7 @@ def _analyse(graph: csr_array, order: Ints, work_limit: float) -> Plan:
     members[(first_member - first_pivot)[front_of] + each] = each
     roundings = count_roundings(later, earlier)
     scratch[:] = -1
-    _trace_fill(
-        *edges, order, place, front_of, parent_front, scratch, first_member[:-1] + pivots, earlier, members
-    )
+    _trace_fill(*edges, order, place, front_of, parent_front, scratch, first_member[:-1] + pivots, earlier, members)
 
     passed_on = others * (others + 1)
     received = np.bincount(parent_front + 1, passed_on, len(pivots) + 1)[1:]
@@ -163,9 +158,7 @@ def _running_total(counts: Ints) -> Ints:
 
 
 @kernel
-def _elimination_tree(
-    starts: Ints, neighbours: Ints, order: Ints, place: Ints, parent: Ints, ancestor: Ints
-) -> None:
+def _elimination_tree(starts: Ints, neighbours: Ints, order: Ints, place: Ints, parent: Ints, ancestor: Ints) -> None:
     """Each pivot's parent is the first of its later neighbours, fill included (Liu, 1990)."""
     for pivot in range(len(order)):
         for entry in range(starts[order[pivot]], starts[order[pivot] + 1]):

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ..arrays import Floats, Ints
-from ..jit import kernel, reordering_kernel
 from ..csr import parts
+from ..jit import kernel, reordering_kernel
 from .front import blas_arguments, eliminate
 from .plan import Fronts
 from .system import Elimination
@@ -149,12 +149,7 @@ def _factorize(
             block[i * width + size] = leak[pivot + i]
         for entry in range(starts[pivot], starts[pivot + pivots]):
             i, j = local[sources[entry]], local[targets[entry]]
-            if (
-                i >= size
-                or j >= size
-                or members[head + i] != sources[entry]
-                or members[head + j] != targets[entry]
-            ):
+            if i >= size or j >= size or members[head + i] != sources[entry] or members[head + j] != targets[entry]:
                 return False
             block[i * width + j] += values[entry]
 
@@ -281,9 +276,7 @@ def _solve_transposed(
             else:
                 for k in range(pivots - 1, -1, -1):
                     row, column = at + k * size, at + pivots * size + k * (size - pivots)
-                    local[k] = (local[k] + _dot(factors, column, local, pivots, size - pivots)) / factors[
-                        row + k
-                    ]
+                    local[k] = (local[k] + _dot(factors, column, local, pivots, size - pivots)) / factors[row + k]
                     _add_multiple(factors, row, local, np.int64(0), k, local[k])
             for i in range(size if forward else pivots):
                 x[members[head + i]] = local[i]

@@ -150,9 +150,7 @@ def _factorize(
 
 
 @kernel
-def _sweep(
-    starts: Ints, columns: Ints, values: Wides, pivots: Wides, x: Wides, backward: bool, divides: bool
-) -> None:
+def _sweep(starts: Ints, columns: Ints, values: Wides, pivots: Wides, x: Wides, backward: bool, divides: bool) -> None:
     for step in range(len(x)):
         state = len(x) - 1 - step if backward else step
         total = x[state]
