@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -353,7 +354,7 @@ class MarkovChain(Immutable):
     def _groups(self, labels: Ints) -> list[list[Hashable]]:
         names = self._names(np.argsort(labels, kind="stable"))
         bounds = indptr_of(np.bincount(labels + 1)).tolist()
-        return [names[first:end] for first, end in zip(bounds[1:-1], bounds[2:], strict=True)]
+        return [names[first:end] for first, end in pairwise(bounds[1:])]
 
     def _check_table(self, columns: int, remedy: str) -> None:
         if int(columns) * self.n_states > MAX_TABLE:
