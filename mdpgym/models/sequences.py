@@ -40,6 +40,8 @@ def read_sequences(sequences: Any, states: Iterable[Hashable] | None = None) -> 
 def _rows(sequences: Any, states: Labels | None) -> list[list[Any]]:
     if not np.iterable(sequences) or isinstance(sequences, Mapping | Set):
         raise InputError(f"The sequences are a {type(sequences).__name__}. Give a list of lists of states.")
+    if hasattr(sequences, "columns"):
+        raise InputError("A table could hold a sequence in each row or in each column. Give one column, or lists.")
     items = _listed(sequences)
     single = [not np.iterable(item) or (states is not None and states.is_name(item)) for item in items]
     words = [item for item, alone in zip(items, single, strict=True) if isinstance(item, str) and not alone]
