@@ -1,0 +1,1 @@
+"""Inference in hidden Markov models, from log-likelihoods."""

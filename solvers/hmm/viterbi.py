@@ -1,0 +1,96 @@
+"""The most probable path."""
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..jit import kernel
+from .trellis import Batch, Trellis
+
+
+def viterbi(trellis: Trellis, batch: Batch) -> tuple[Ints, Floats]:
+    """The best paths, end to end like the symbols, and their scores. O(N^2) a step.
+
+    An impossible sequence scores -inf, and its path means nothing.
+    """
+    paths = np.empty(len(batch.symbols), np.int64)
+    scores = np.empty(len(batch.offsets) - 1)
+    best = np.empty((batch.lengths.max(), len(trellis.initial)))
+    _viterbi(*trellis.logs, *batch, best, paths, scores)
+    return paths, scores
+
+
+def best_prefixes(trellis: Trellis, symbols: Ints) -> Floats:
+    """(T, N): the best score of the first t + 1 symbols on a path that is then in each state."""
+    best = np.empty((len(symbols), len(trellis.initial)))
+    _viterbi(*trellis.logs, *Batch.of([symbols]), best, np.empty(len(symbols), np.int64), np.empty(1))
+    return best
+
+
+def viable_states(trellis: Trellis, symbols: Ints) -> np.ndarray:
+    """(T, N): whether each state can emit symbol t and go on to emit all the rest."""
+    backwards = Trellis(
+        trellis.final, np.ascontiguousarray(trellis.transitions.T), trellis.initial, trellis.likelihoods
+    )
+    return best_prefixes(backwards, symbols[::-1])[::-1] > -np.inf
+
+
+def first_impossible(trellis: Trellis, symbols: Ints) -> int:
+    """The first position that no path reaches, or the length if only the end event is impossible."""
+    return int((best_prefixes(trellis, symbols).max(axis=1) > -np.inf).sum())
+
+
+@kernel
+def _viterbi(
+    initial: Floats,
+    transitions: Floats,
+    final: Floats,
+    likelihoods: Floats,
+    symbols: Ints,
+    offsets: Ints,
+    best: Floats,
+    paths: Ints,
+    scores: Floats,
+) -> None:
+    # The forward pass keeps maxima only, so it vectorises; the way back finds each argmax again in O(N).
+    n = len(initial)
+    for sequence in range(len(scores)):
+        start = offsets[sequence]
+        length = offsets[sequence + 1] - start
+        for j in range(n):
+            best[0, j] = initial[j] + likelihoods[symbols[start], j]
+        now = np.empty(n)
+        for t in range(1, length):
+            for j in range(n):
+                now[j] = -np.inf
+            for block in range(n // 4):
+                i = 4 * block
+                a, b, c, d = best[t - 1, i], best[t - 1, i + 1], best[t - 1, i + 2], best[t - 1, i + 3]
+                for j in range(n):
+                    low = _larger(a + transitions[i, j], b + transitions[i + 1, j])
+                    high = _larger(c + transitions[i + 2, j], d + transitions[i + 3, j])
+                    now[j] = _larger(now[j], _larger(low, high))
+            for i in range(n - n % 4, n):
+                a = best[t - 1, i]
+                for j in range(n):
+                    now[j] = _larger(now[j], a + transitions[i, j])
+            symbol = symbols[start + t]
+            for j in range(n):
+                best[t, j] = now[j] + likelihoods[symbol, j]
+        state, top = 0, -np.inf
+        for i in range(n):
+            if best[length - 1, i] + final[i] > top:
+                state, top = i, best[length - 1, i] + final[i]
+        scores[sequence] = top
+        paths[start + length - 1] = state
+        for t in range(length - 2, -1, -1):
+            following, top = state, -np.inf
+            for i in range(n):
+                score = best[t, i] + transitions[i, following]
+                state = i if score > top else state
+                top = _larger(score, top)
+            paths[start + t] = state
+
+
+@kernel
+def _larger(a: float, b: float) -> float:
+    return a if a > b else b  # one instruction; max() also looks for NaN
