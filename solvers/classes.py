@@ -23,6 +23,8 @@ def recurrent_labels(moves: csr_array, leak: Floats) -> Ints:
     Classes are ordered by their smallest state. A state with no moves and no leak is absorbing.
     """
     classes = communicating_classes(moves)
+    if not classes.any():
+        return np.full(len(classes), -1 if leak.any() else 0)
     sources = np.repeat(classes, np.diff(moves.indptr))
     is_open = np.zeros(len(classes), dtype=bool)
     is_open[sources[(sources != classes[moves.indices]) & (moves.data > 0)]] = True

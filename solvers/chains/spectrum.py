@@ -6,21 +6,23 @@ inverse of I - P, which elimination finds without subtraction and whose large ei
 
 import math
 from collections.abc import Callable
+from fractions import Fraction
 
 import numpy as np
 from scipy.sparse import block_array, csr_array
 
 from ..arrays import EPS, Floats
 from ..classes import communicating_classes
-from ..csr import keep_entries, off_diagonal, row_sums
+from ..csr import keep_entries, row_sums
 from ..errors import ConvergenceError
 from ..linear import factorize, plan_elimination
 from ..linear.checked import solve_checked
 from ..rows import row_of_entries
 from .balance import balancing_logs
+from .powers import power, power_sum
 from .stationary import excursions, stationary_by_class
 
-LARGEST_IRREVERSIBLE = 2000
+_LARGEST_IRREVERSIBLE = 2000
 _LARGEST_DENSE_REVERSIBLE = 5000
 _ALWAYS_DENSE = 500
 _TOLERANCE = 1e-6
@@ -99,8 +101,8 @@ def _largest_modulus(apply: Callable[[Floats], Floats], size: int, ignored: Floa
 
 def _general_gap(moves: csr_array, leak: Floats) -> float:
     size, closed = len(leak), not leak.any()
-    if size > LARGEST_IRREVERSIBLE:
-        raise _no_estimate(size, f"the limit for a class that is not reversible is {LARGEST_IRREVERSIBLE:,}")
+    if size > _LARGEST_IRREVERSIBLE:
+        raise _no_estimate(size, f"the limit for a class that is not reversible is {_LARGEST_IRREVERSIBLE:,}")
     stationary = stationary_by_class(moves, np.zeros(size, dtype=np.int64)) if closed else np.zeros(size)
     # Scaled by the roots of the stationary weights, the matrix has norm 1 and far steadier eigenvalues.
     weights = np.sqrt(stationary) if stationary.min() > 0 else np.ones(size)
@@ -109,18 +111,30 @@ def _general_gap(moves: csr_array, leak: Floats) -> float:
     gap, check = 1 - np.abs(eigenvalues).max(), 1 - np.abs(again).max()
     near_circle = eigenvalues[np.abs(eigenvalues) > 1 - _SMALL_GAP]
     if len(near_circle):
-        if np.abs(near_circle - 1).max() > 1e-3:
+        # They lie beside roots of 1, as the chain is nearly periodic. That power of P brings them all beside 1.
+        turns = [Fraction(angle / math.tau).limit_denominator(size) for angle in np.angle(near_circle)]
+        period = math.lcm(*(turn.denominator for turn in turns))
+        if np.abs(near_circle**period - 1).max() > 1e-3:
             raise _no_estimate(size, "it is too nearly periodic")
-        cut, exits = excursions(off_diagonal(moves), stationary.argmax())[:2] if closed else (moves, leak)
-        visits = solve_checked(cut, exits, np.diag(np.where(closed & (exits > 0), 0.0, 1.0)))
-        if not np.isfinite(visits).all():
-            raise _no_estimate(size, "it mixes too slowly")
-        visits -= stationary @ visits
-        visits -= np.outer(visits.sum(axis=1), stationary)
-        gap, check = map(_gap_from_reciprocals, _eigenvalues_twice(visits * scaling))
+        leaps = csr_array(power(moves, leak, period))
+        inverse = _group_inverse(leaps, power_sum(moves, leak, period - 1) @ leak, stationary)
+        gap, check = (_gap_from_reciprocals(each, period) for each in _eigenvalues_twice(inverse * scaling))
     if not abs(gap - check) <= _TOLERANCE * gap:
         raise _no_estimate(size, "rounding alone moves its eigenvalues too far")
     return gap
+
+
+def _group_inverse(moves: csr_array, leak: Floats, stationary: Floats) -> Floats:
+    """The inverse of I - P, with the stationary direction, if there is one, sent to 0."""
+    counted = np.ones(len(leak))
+    if stationary.any():
+        moves, leak, _ = excursions(moves, stationary.argmax())
+        counted -= leak
+    visits = solve_checked(moves, leak, np.diag(counted))
+    if not np.isfinite(visits).all():
+        raise _no_estimate(len(leak), "it mixes too slowly")
+    visits -= stationary @ visits
+    return visits - np.outer(visits.sum(axis=1), stationary)
 
 
 def _eigenvalues_twice(matrix: Floats) -> tuple[np.ndarray, np.ndarray]:
@@ -129,10 +143,10 @@ def _eigenvalues_twice(matrix: Floats) -> tuple[np.ndarray, np.ndarray]:
     return np.linalg.eigvals(matrix), np.linalg.eigvals(matrix + noise)
 
 
-def _gap_from_reciprocals(reciprocals: np.ndarray) -> float:
-    """1 - |1 - m| without cancellation, for the smallest eigenvalues m of I - P."""
+def _gap_from_reciprocals(reciprocals: np.ndarray, period: int) -> float:
+    """1 - |1 - m|^(1 / period) without cancellation, for the smallest eigenvalues m of I - P^period."""
     small = 1 / reciprocals[np.abs(reciprocals) > 1e-5 * np.abs(reciprocals).max()]
-    return ((2 * small.real - np.abs(small) ** 2) / (1 + np.abs(1 - small))).min()
+    return -math.expm1(math.log1p((np.abs(small) ** 2 - 2 * small.real).max()) / 2 / period)
 
 
 def _no_estimate(size: int, reason: str) -> ConvergenceError:

@@ -7,13 +7,12 @@ from scipy.sparse import csr_array
 
 from ..arrays import Floats, Ints
 from ..classes import smallest_states
-from ..csr import keep_entries, off_diagonal, restrict
+from ..csr import off_diagonal, restrict, row_sums
 from ..errors import ConvergenceError
 from ..linear import Plan, factorize, plan_elimination
 from ..linear.checked import iterate_checked
 from ..linear.factorize import plan_after_all
 from ..linear.wide import WideElimination, narrow
-from ..rows import row_of_entries
 
 # Leaking this much at every step keeps all numbers finite. It changes nothing while times are far shorter.
 _GUARD = 1e-200
@@ -50,7 +49,7 @@ def _weights(moves: csr_array, classes: Ints) -> Floats:
 def _by_elimination(moves: csr_array, classes: Ints, plan: Plan) -> Floats:
     ones = np.ones(len(classes))
     with np.errstate(over="ignore"):
-        anchors = _heaviest(ones @ moves / (moves @ ones), classes)
+        anchors = _heaviest(ones @ moves / row_sums(moves), classes)
     for _ in range(2):
         cut, leak, start = excursions(moves, anchors)
         system = factorize(cut, leak + _GUARD, plan)
@@ -77,7 +76,7 @@ def _by_iteration(moves: csr_array, classes: Ints) -> Floats:
         rest = classes[~largest]
         weights[~largest] = _weights(restrict(moves, ~largest), rest - (rest > sizes.argmax()))
         return weights
-    leaving = moves @ np.ones(len(classes))
+    leaving = row_sums(moves)
     flow = np.ones(len(classes))
     for _ in range(10):  # a busy anchor is reached soon, which keeps the error bound small
         flow += (flow / leaving) @ moves
@@ -89,7 +88,8 @@ def excursions(moves: csr_array, anchors: Ints | np.integer) -> tuple[csr_array,
     """The chain that stops at the anchors, its leak, and where it goes from them."""
     at_anchor = np.zeros(moves.shape[0])
     at_anchor[anchors] = 1
-    return keep_entries(moves, at_anchor[row_of_entries(moves.indptr)] == 0), at_anchor, at_anchor @ moves
+    going_on = moves.data * np.repeat(at_anchor == 0, np.diff(moves.indptr))
+    return csr_array((going_on, moves.indices, moves.indptr), moves.shape), at_anchor, at_anchor @ moves
 
 
 def _with_anchors(visits: np.ndarray, anchors: Ints) -> np.ndarray:

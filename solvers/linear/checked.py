@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ..arrays import Floats
-from ..csr import off_diagonal
+from ..csr import off_diagonal, row_sums
 from ..errors import ConvergenceError
 from .factorize import factorize, plan_after_all
 from .iterative import IterativeSystem
@@ -46,7 +46,7 @@ def iterate_checked(moves: csr_array, leak: Floats, b: Floats, *, transposed: bo
     """
     system = IterativeSystem(moves, leak)
     precise = off_diagonal(moves).astype(np.longdouble)
-    leaving = leak + precise @ np.ones(len(leak))
+    leaving = leak + row_sums(precise)
     terms = np.diff(precise.indptr) + np.bincount(precise.indices, minlength=len(leak)) + 4
     rounding = terms * np.finfo(np.longdouble).eps
 

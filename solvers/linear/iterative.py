@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array, sparray
 
 from ..arrays import EPS, Floats
-from ..csr import off_diagonal
+from ..csr import off_diagonal, row_sums
 from ..errors import ConvergenceError
 from .system import TransientSystem
 
@@ -21,7 +21,7 @@ class IterativeSystem(TransientSystem):
 
     def __init__(self, moves: csr_array, leak: Floats) -> None:
         self._jumps = off_diagonal(moves)
-        self._leaving = leak + self._jumps @ np.ones(len(leak))
+        self._leaving = leak + row_sums(self._jumps)
         self._jumps.data /= np.repeat(self._leaving, np.diff(self._jumps.indptr))
 
     def solve(self, b: Floats) -> Floats:

@@ -242,10 +242,16 @@ def test_the_gap_of_a_slow_cycle_keeps_its_digits():
     assert not chain.is_reversible()
 
 
+def test_the_gap_of_a_nearly_periodic_chain_keeps_its_digits():
+    chain = MarkovChain(np.roll(np.eye(3), 1, axis=1) + 1e-18 * np.eye(3))
+    close(chain.spectral_gap(), 1.5e-18, rtol=1e-6)
+
+
 def test_a_gap_that_rounding_would_spoil_is_refused():
-    matrix = np.roll(np.eye(3), 1, axis=1)
-    matrix[0, 0] = 1e-18
-    with pytest.raises(ConvergenceError, match="nearly periodic"):
+    # The last six coin tosses: every other eigenvalue is 0, but rounding moves them by a sixth root.
+    history = np.arange(64)
+    matrix = 0.3 * np.eye(64)[history // 2] + 0.7 * np.eye(64)[32 + history // 2]
+    with pytest.raises(ConvergenceError, match="rounding"):
         MarkovChain(matrix).spectral_gap()
 
 
