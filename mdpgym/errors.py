@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+from solvers.errors import ConvergenceError as ConvergenceError
+
 
 class InputError(ValueError):
     """Something given to mdpgym is wrong. The message names the place, the value and the remedy."""

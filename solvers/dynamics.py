@@ -55,6 +55,11 @@ class Dynamics:
     def n_rows(self) -> int:
         return len(self.reward)
 
+    @property
+    def arrays(self) -> tuple[Ints, Ints, Ints, Floats, Floats]:
+        """As the kernels take them."""
+        return self.first_row, self.indptr, self.indices, self.data, self.reward
+
     @cached_property
     def owner(self) -> Ints:
         """The state of each row."""
@@ -63,6 +68,10 @@ class Dynamics:
     @cached_property
     def longest_row(self) -> int:
         return int(np.diff(self.indptr).max(initial=0))
+
+    @cached_property
+    def leak_range(self) -> tuple[float, float]:
+        return float(self.leak.min()), min(float(self.leak.max()), 1.0)
 
     @cached_property
     def moves(self) -> sp.csr_array:
@@ -95,11 +104,18 @@ class Dynamics:
 
     def select(self, rows: Ints) -> "Dynamics":
         """The same states with these rows alone, in ascending order: a policy's chain, for one."""
-        return self.regroup(rows, np.arange(self.n_states, dtype=np.int32))
+        if len(rows) == self.n_rows:
+            return replace(self, origin=rows)
+        indptr, entries = entries_of_rows(self.indptr, rows)
+        first_row = indptr_of(np.bincount(self.owner[rows], minlength=self.n_states))
+        outcomes = self.indices[entries], self.data[entries], self.leak[rows], self.reward[rows]
+        return Dynamics(first_row, indptr, *outcomes, rows)
 
     def restrict(self, states: Bools, rows: Bools | None = None) -> "Dynamics":
         """The flagged states and their flagged rows. A move to any other state becomes a leak."""
         kept = states[self.owner] if rows is None else states[self.owner] & rows
+        if states.all():
+            return self.select(np.flatnonzero(kept))
         return self.regroup(np.flatnonzero(kept), np.where(states, np.cumsum(states, dtype=np.int32) - 1, -1))
 
     def regroup(self, rows: Ints, new_state: Ints) -> "Dynamics":
@@ -123,6 +139,4 @@ class Dynamics:
         moves = mixing @ self.moves
         reward = sum_rows_to_zero(weights * self.reward, self.first_row)
         states = np.arange(self.n_states + 1)
-        return Dynamics(
-            states, moves.indptr, moves.indices, moves.data, mixing @ self.leak, reward, states[:-1]
-        )
+        return Dynamics(states, moves.indptr, moves.indices, moves.data, mixing @ self.leak, reward, states[:-1])

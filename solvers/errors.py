@@ -3,3 +3,7 @@
 
 class ConvergenceError(RuntimeError):
     """The tolerance was not met. The message says what to try."""
+
+
+class NoLimitError(ArithmeticError):
+    """Partial sums oscillate. The argument holds the states from which they do."""

@@ -1,10 +1,12 @@
 """What can and must happen in a model, whatever the sizes of its probabilities."""
 
+from functools import cached_property
+
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse import csgraph
 
 from .arrays import Bools, Floats, Ints
+from .classes import can_reach, communicating_classes
 from .dynamics import Dynamics
 from .jit import kernel
 from .rows import entries_of_rows, reduce_rows
@@ -15,8 +17,11 @@ class Graph:
 
     def __init__(self, model: Dynamics) -> None:
         self.model = model
-        arrivals = model.moves.tocsc()
-        self._arrivals = arrivals.indptr, arrivals.indices, arrivals.data
+
+    @cached_property
+    def _arrivals(self) -> tuple[Ints, Ints, Floats]:
+        arrivals = self.model.moves.tocsc()
+        return arrivals.indptr, arrivals.indices, arrivals.data
 
     def attract(self, goal: Bools, usable: Bools, finishing: Bools | None = None) -> tuple[Bools, Ints, Ints]:
         """The states that can, by `usable` rows, reach `goal` or play a `finishing` row.
@@ -37,6 +42,14 @@ class Graph:
         order[: len(seeds)] = seeds
         count = _search_back(*self._arrivals, model.owner, usable.copy(), reached, policy, order, len(seeds))
         return reached, policy, order[:count]
+
+    def reroute(self, policy: Ints, goal: Bools, finishing: Bools | None = None) -> Ints:
+        """`policy`, changed only in the states from which it could never reach `goal` or a `finishing` row."""
+        ends = goal if finishing is None else goal | finishing[policy]
+        sound = can_reach(self.model.select(policy).moves, ends)
+        if sound.all():
+            return policy
+        return np.where(sound, policy, self.attract(sound, np.ones(self.model.n_rows, dtype=bool), finishing)[1])
 
     def almost_surely(self, goal: Bools, finishing: Bools | None = None) -> tuple[Bools, Bools]:
         """The states from which some policy is certain to reach `goal` or to stop in a `finishing` row, and
@@ -68,7 +81,8 @@ class Graph:
             indptr, entries = entries_of_rows(model.indptr, rows)
             targets = model.indices[entries]
             by_state = indptr[np.searchsorted(rows, model.first_row)]
-            labels = strong_components(by_state, targets)
+            shape = (model.n_states, model.n_states)
+            labels = communicating_classes(sp.csr_array((model.data[entries], targets, by_state), shape=shape))
             crossing = labels[targets] != np.repeat(labels, np.diff(by_state))
             if not crossing.any():
                 component[alive] = np.unique(labels[alive], return_inverse=True)[1]
@@ -80,16 +94,11 @@ class Graph:
         model = self.model
         remaining = np.add.reduceat(usable, model.first_row[:-1], dtype=np.int32) + protected
         dead = np.flatnonzero(remaining == 0)
-        stack = np.empty(model.n_states, dtype=np.int32)
-        stack[: len(dead)] = dead
-        _drop_dead_ends(*self._arrivals[:2], model.owner, usable, remaining, stack, len(dead))
+        if len(dead) and usable.any():
+            stack = np.empty(model.n_states, dtype=np.int32)
+            stack[: len(dead)] = dead
+            _drop_dead_ends(*self._arrivals[:2], model.owner, usable, remaining, stack, len(dead))
         return remaining > 0
-
-
-def strong_components(indptr: Ints, indices: Ints) -> Ints:
-    graph = sp.csr_array((np.ones(len(indices)), indices.copy(), indptr.copy()), shape=(len(indptr) - 1,) * 2)
-    graph.sum_duplicates()  # SciPy's search may not end on repeated entries
-    return csgraph.connected_components(graph, connection="strong")[1]
 
 
 @kernel

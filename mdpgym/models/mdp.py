@@ -137,10 +137,7 @@ class MDP(Immutable):
         if self.objective.kind == "total" and not rows.stops.any():
             if self._doubtful_row:
                 raise InputError(f"{self._doubtful_row} Nothing else stops this process. {REMEDIES}")
-            if (
-                discount is None
-                and not Graph(self.dynamics).end_components(self.dynamics.reward == 0)[1].any()
-            ):
+            if discount is None and not Graph(self.dynamics).end_components(self.dynamics.reward == 0)[1].any():
                 raise InputError(f"This process never stops or rests, so it needs an objective: {CHOICES}.")
 
     def replace(self, **changes: Any) -> "MDP":
@@ -150,16 +147,14 @@ class MDP(Immutable):
         """
         if unknown := [name for name in changes if name not in _REPLACEABLE]:
             raise InputError(f"replace cannot change {unknown[0]!r}. {suggestion(unknown[0], _REPLACEABLE)}")
-        leaves_average = self.average and any(
-            changes.get(name) is not None for name in ("discount", "horizon")
-        )
+        leaves_average = self.average and any(changes.get(name) is not None for name in ("discount", "horizon"))
         kept = {} if changes.get("average") or leaves_average else self.objective.keywords()
         fields = {"discount": None, "horizon": None, "average": False, "layout": self.layout} | kept
         fields |= {"initial": self.initial} | changes
         for name, old in (("states", self.state_labels), ("actions", self.action_labels)):
             fields[name] = Labels(old.kind, len(old), changes[name]) if name in changes else old
         other = object.__new__(MDP)
-        other._set(**{name: vars(self)[name] for name in ("dynamics",) if name in vars(self)})
+        other._set(**{name: vars(self)[name] for name in ("dynamics", "reward_spread") if name in vars(self)})
         other._assemble(Validated(self.rows, self._doubtful_row), **fields)
         return other
 
@@ -222,6 +217,12 @@ class MDP(Immutable):
         return Dynamics.of(self.rows)
 
     @cached_property
+    def reward_spread(self) -> float:
+        """The most by which the rewards of one row differ, which sets the rounding of their expectation."""
+        reward, indptr = self.rows.reward, self.rows.indptr
+        return float((reduce_rows(np.maximum, reward, indptr) - reduce_rows(np.minimum, reward, indptr)).max())
+
+    @cached_property
     def sampler(self) -> Sampler:
         return Sampler.of(self.rows, self.initial)
 
@@ -246,9 +247,7 @@ class MDP(Immutable):
         table = self.by_pair(weights[0], 0.0).ravel()
         mixing = sp.csr_array((table, np.arange(len(table)), np.arange(0, len(table) + 1, self.n_actions)))
         leak = reduce_rows(np.add, self.rows.probability * ~self._arrives(), self.rows.indptr)
-        return MarkovChain.from_moves(
-            mixing @ self.transitions, mixing @ leak, self.initial, self.state_labels
-        )
+        return MarkovChain.from_moves(mixing @ self.transitions, mixing @ leak, self.initial, self.state_labels)
 
     def fingerprint(self) -> str:
         """A hash of the outcomes, the start and the objective, but not of the names."""

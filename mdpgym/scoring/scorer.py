@@ -48,6 +48,23 @@ class Scorer(ABC):
         """The sum of V*(s) - Q*(s, a) over the counted actions."""
         return math.nan
 
+    def checkpoint(self, policy: Any) -> dict[str, Any]:
+        """The result columns that describe a policy."""
+        greedy, behaviour = self.value(policy), self.value(policy, greedy=False)
+        return {
+            "optimum": self.optimum,
+            "optimum_kind": self.optimum_kind,
+            "uniform": self.uniform,
+            "value": greedy.value,
+            "behaviour_value": behaviour.value,
+            "value_kind": greedy.kind,
+            "value_error": greedy.error,
+            "gap": self.gap(greedy.value),
+            "score": self.score(greedy.value),
+            "solved": bool(self.solved(greedy.value)),
+            "note": greedy.note or behaviour.note,
+        }
+
     def gap(self, value: float) -> float:
         return 0.0 if value == self.optimum else self.optimum - value
 

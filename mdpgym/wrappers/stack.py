@@ -90,13 +90,9 @@ def _through(layers: list[Any], discount: float | None) -> Blueprint:
         first, *others = (_through(wrappers + layers_of(copy), discount) for copy in copies)
         for other in others:
             if other.mdp.rows is not first.mdp.rows and other.mdp.fingerprint() != first.mdp.fingerprint():
-                raise InputError(
-                    f"The copies in this {type(core).__name__} differ. Score one copy at a time."
-                )
+                raise InputError(f"The copies in this {type(core).__name__} differ. Score one copy at a time.")
         return first
-    limits = [
-        wrapper._max_episode_steps for wrapper in wrappers if type(wrapper) is gymnasium.wrappers.TimeLimit
-    ]
+    limits = [wrapper._max_episode_steps for wrapper in wrappers if type(wrapper) is gymnasium.wrappers.TimeLimit]
     own = vars(core).get("blueprint") if hasattr(core, "__dict__") else None
     if isinstance(own, Blueprint):
         limit = min(filter(None, [*limits, own.time_limit]), default=None)
@@ -127,15 +123,24 @@ def copies_in(container: Any) -> list[Any]:
 def _wrap(wrapper: Any, inner: Blueprint) -> Blueprint:
     if "wrap_blueprint" in vars(type(wrapper)):
         return wrapper.wrap_blueprint(inner)
-    if _is_one_of(wrapper, _HARMLESS):
-        return inner
-    if _is_one_of(wrapper, _RECODING):
-        unchanged = getattr(wrapper, "norm_obs", True) is False
-        return inner if unchanged else replace(inner, encoding=_Recoded(inner.encoding, wrapper))
-    raise InputError(
-        f"The wrapper {type(wrapper).__name__} changes the environment in a way that mdpgym does not know, so "
-        "no exact value can be given. Remove it, or build its effect into the model."
-    )
+    if _is_one_of(wrapper, _RECODING) and not _keeps_observations(wrapper):
+        return replace(inner, encoding=_Recoded(inner.encoding, wrapper))
+    require_harmless([wrapper])
+    return inner
+
+
+def require_harmless(wrappers: list[Any]) -> None:
+    """Refuse any wrapper that may change what an agent sees, does or earns."""
+    for wrapper in wrappers:
+        if not _is_one_of(wrapper, _HARMLESS) and not (_is_one_of(wrapper, _RECODING) and _keeps_observations(wrapper)):
+            raise InputError(
+                f"The wrapper {type(wrapper).__name__} changes the environment in a way that mdpgym does not know, "
+                "so no exact value can be given. Remove it, or build its effect into the model."
+            )
+
+
+def _keeps_observations(wrapper: Any) -> bool:
+    return not getattr(wrapper, "norm_obs", True)
 
 
 def _is_one_of(layer: Any, known: dict[str, set[str]]) -> bool:

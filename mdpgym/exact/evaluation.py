@@ -1,0 +1,55 @@
+"""The value of a policy table."""
+
+from typing import Any
+
+import numpy as np
+
+from mdpgym.exact.objectives import input_rounding, solve_stationary, tolerance_of
+from mdpgym.exact.results import Basis, Evaluation
+from mdpgym.models.mdp import MDP
+from mdpgym.models.policy import policy_weights
+from solvers.answer import Answer, Request, largest
+from solvers.arrays import EPS, Floats, frozen
+from solvers.errors import ConvergenceError
+from solvers.horizon import evaluate_horizon
+
+# A poor policy can take 1e40 steps to finish. Six digits of such a value are worth more than a refusal.
+_LOOSEST = 1e3
+
+
+def evaluate_table(mdp: MDP, policy: Any) -> Evaluation:
+    """`policy` is anything that `policy_weights` accepts."""
+    return evaluate_weights(mdp, policy_weights(mdp, policy))
+
+
+def evaluate_weights(mdp: MDP, weights: Floats) -> Evaluation:
+    """`weights` is (1 or H, rows of `mdp.dynamics`), as `played_weights` gives."""
+    model, objective = mdp.dynamics, mdp.objective
+    if objective.horizon:
+        values, next_values, bound = evaluate_horizon(model, objective.discount, objective.horizon, weights)
+        basis = Basis(solved=model, errors=np.full(mdp.n_states, bound), next_values=next_values)
+        return Evaluation(mdp, frozen(values), bound + input_rounding(mdp, 0.0, objective.horizon), basis)
+    chain, request = model.mix(weights[0]), Request()
+    answer, bias = solve_stationary(mdp, chain, request)
+    tolerance = tolerance_of(answer, chain, request)
+    if not answer.bound <= _LOOSEST * tolerance:
+        raise ConvergenceError(
+            "This policy's value cannot be computed reliably: it takes too long to finish or to mix. Use a discount."
+        )
+    bound = answer.bound + _rounding_of_chain(mdp, weights[0], answer, tolerance)
+    return Evaluation(mdp, frozen(answer.values), bound, Basis(solved=chain, errors=answer.errors, bias=bias))
+
+
+def _rounding_of_chain(mdp: MDP, weights: Floats, answer: Answer, tolerance: float) -> float:
+    """The effect of rounding when the policy's rows were averaged into one chain."""
+    model = mdp.dynamics
+    mixed = np.count_nonzero(weights) > mdp.n_states
+    rewards = largest(model.reward[weights > 0]) if mixed else 0.0
+    by_time = input_rounding(mdp, largest(answer.values) + rewards, answer.steps)
+    if by_time <= tolerance or not mixed:
+        return min(by_time, tolerance)
+    # However long the chain runs, a relative change in each row moves the total of |r| relatively as little.
+    sizes = solve_stationary(mdp, model.with_reward(np.abs(model.reward)).mix(weights), Request())[0].values
+    size = sizes[np.isfinite(answer.values)].max(initial=0.0)
+    by_size = 2 * mdp.n_states * (model.longest_row + mdp.n_actions + 4) * EPS * size
+    return min(by_time, float(by_size))

@@ -1,0 +1,43 @@
+"""The one door to the solvers of the objectives that have no horizon."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from mdpgym.errors import UndefinedValueError
+from mdpgym.models.mdp import MDP
+from solvers.answer import Answer, Request, largest
+from solvers.arrays import EPS, Floats
+from solvers.dynamics import Dynamics
+from solvers.errors import NoLimitError
+from solvers.transient.solving import solve_transient
+
+
+def solve_stationary(mdp: MDP, model: Dynamics, request: Request) -> tuple[Answer, Callable[[], Floats] | None]:
+    """Solve `model`, which is `mdp`'s own or a policy's chain, under `mdp`'s objective. Also gives the bias."""
+    if mdp.objective.kind == "discounted":
+        return solve_transient(model, mdp.objective.discount, request), None
+    from solvers.average.solving import solve_average
+    from solvers.total import solve_total
+
+    if mdp.average:
+        average = solve_average(model, request)
+        return average.gain, average.bias
+    try:
+        return solve_total(model, request), None
+    except NoLimitError as error:
+        raise UndefinedValueError(
+            f"The total reward has no limit from {mdp.state_labels.describe_all(error.args[0])}: its partial sums "
+            "swing for ever around a cycle. Use a discount, a horizon or average=True."
+        ) from None
+
+
+def tolerance_of(answer: Answer, model: Dynamics, request: Request) -> float:
+    """A gain or total of 0 sets no scale, so the rewards set a floor."""
+    return request.tolerance(max(largest(answer.values), 1e-3 * largest(model.reward[answer.policy])))
+
+
+def input_rounding(mdp: MDP, size: float, steps: float) -> float:
+    """How far values of this size could move if each number of the model changed in its last bits."""
+    terms = mdp.dynamics.longest_row + mdp.n_actions + 4
+    return float(np.nan_to_num(terms * EPS * (3 * size + mdp.reward_spread) * steps, nan=0.0, posinf=np.inf))

@@ -1,0 +1,48 @@
+"""From any policy on an environment to the table of what it plays in each state."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from mdpgym.envs.blueprint import Blueprint
+from mdpgym.errors import InputError
+from mdpgym.models.policy import played_weights, policy_table, policy_weights
+from mdpgym.scoring.policies import has_memory, policy_function
+from solvers.arrays import Floats
+
+MAX_TABLE = 400_000_000
+_NUMBERS_PER_CALL = 4_000_000
+
+
+def is_tabulable(blueprint: Blueprint, policy: Any) -> bool:
+    return getattr(blueprint.encoding, "tabulable", True) and not has_memory(policy)
+
+
+def table_of(blueprint: Blueprint, policy: Any, greedy: bool) -> Floats:
+    """(1 or H, observations, A): the policy's probabilities, for each time only if it can see the time."""
+    count, n_actions = blueprint.view.n_observations, blueprint.mdp.n_actions
+    function = policy_function(policy, greedy=greedy)
+    if function is None:
+        return policy_table(policy, count, n_actions, blueprint.mdp.horizon, "observation")
+    times = blueprint.observed_horizon or 1
+    if times * count * n_actions > MAX_TABLE:
+        raise InputError(
+            f"A table of {times:,} times x {count:,} observations x {n_actions} actions is past the limit of "
+            f"{MAX_TABLE:,} entries. Use a discount instead of the horizon."
+        )
+    table = np.empty((times * count, n_actions))
+    size = max(1, _NUMBERS_PER_CALL // int(np.prod(blueprint.encoding.space.shape or ())))
+    for first in range(0, len(table), size):
+        clock, numbers = np.divmod(np.arange(first, min(first + size, len(table))), count)
+        table[first : first + size] = function(blueprint.encoding(numbers, clock), blueprint.observation_mask[numbers])
+    return table.reshape(times, count, n_actions)
+
+
+def weights_of(blueprint: Blueprint, policy: Any, greedy: bool) -> Floats:
+    """(1 or H, rows of the model's dynamics): how often each allowed action is really played."""
+    view = blueprint.view
+    if view.shows_state and isinstance(policy, Mapping | list | tuple):
+        return policy_weights(view.mdp, policy)
+    table = table_of(blueprint, policy, greedy)
+    return played_weights(view.mdp, table if view.shows_state else table[:, view.shown])

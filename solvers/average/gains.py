@@ -1,0 +1,56 @@
+"""The best gain within each end component, by each method."""
+
+import numpy as np
+
+from ..answer import Progress, Request, largest
+from ..arrays import EPS, Floats
+from ..backup import PolicySweeper, backup
+from ..improvement import SMALL_MODEL
+from ..linear_program import relative_values
+from ..pace import Pace
+from ..residuals import Precise
+from .components import Components, Gains
+from .policy_iteration import policy_iteration
+
+_STEP_SIZE = 0.85  # short of a full step, so that a periodic chain settles
+
+
+def best_gains(parts: Components, request: Request) -> Gains:
+    progress, start = Progress(request), request.start
+    progress.begin(np.zeros(len(parts.first_state)))
+    if request.method in ("value_iteration", "modified_policy_iteration"):
+        return _relative_value_iteration(parts, progress, start)
+    if request.method == "linear_program":
+        start = relative_values(parts.model, parts.label)
+    elif request.method == "auto" and parts.model.n_states > SMALL_MODEL:
+        gains = _relative_value_iteration(parts, progress, start)
+        if gains.errors.max() <= request.tolerance(largest(gains.gain)):
+            return gains
+        start = gains.relative.high
+    return policy_iteration(parts, progress, start)
+
+
+def _relative_value_iteration(parts: Components, progress: Progress, start: Floats | None) -> Gains:
+    """Each gain lies between the least and the greatest change that a backup makes in its component."""
+    model, request = parts.model, progress.request
+    pace = Pace(model, request.method)
+    sweeper = PolicySweeper(model, 1.0, _STEP_SIZE) if pace.sweeps_policies else None
+    values = np.zeros(model.n_states) if start is None else start.copy()
+    improved, policy = np.empty(model.n_states), np.full(model.n_states, -1, dtype=np.int32)
+    while True:
+        switches = backup(*model.arrays, 1.0, values, improved, policy)[3]
+        change = improved - values
+        least, greatest = parts.lowest(change), parts.highest(change)
+        rounding = (model.longest_row + 4) * EPS * (largest(values) + largest(improved))
+        gain, residual = (least + greatest) / 2, float((greatest - least).max())
+        shortfall = (residual / 2 + rounding) / request.tolerance(largest(gain))
+        must_stop = progress.record(gain, residual)
+        if must_stop or shortfall <= 1 or residual <= rounding / 8 or not pace.goes_on(shortfall):
+            return Gains(gain, (greatest - least) / 2 + rounding, Precise.of(values), np.inf, policy, progress)
+        values += _STEP_SIZE * change
+        if sweeper is not None:
+            if switches:
+                sweeper.follow(policy)
+            most, reduction = pace.next_sweeps(switches, shortfall)
+            pace.count(sweeper.sweep(values, most, reduction * residual, True))
+        values -= values[parts.first_state][parts.label]
