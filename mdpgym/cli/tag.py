@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -40,7 +41,7 @@ def train(
     out.parent.mkdir(parents=True, exist_ok=True)
     tagger.save(out)
     words = sum(map(len, sentences))
-    print(f"Trained on {len(sentences):,} sentences, {words:,} words and {len(tagger.tags)} tags. Saved {out}")
+    print(f"Trained on {words:,} words with {len(tagger.tags)} tags. Saved {out}")
 
 
 @app.command("eval")
@@ -82,10 +83,17 @@ def text(
     tagger = Tagger.load(model) if model else Tagger.fit(english_corpus())
     if model is None:
         print("Using a toy model of English. For real text, train a tagger and pass --model.", file=sys.stderr)
-    for line in " ".join(words).splitlines() if words else sys.stdin:
-        line = line.removeprefix("\N{BYTE ORDER MARK}")
+    for line in " ".join(words).splitlines() if words else _typed_lines():
         sentence = line.split() if as_is else split_words(line, tagger)
         print(" ".join(f"{word}/{tag}" for word, tag in zip(sentence, tagger.tag(sentence), strict=True)))
+
+
+def _typed_lines() -> Iterator[str]:
+    for number, line in enumerate(sys.stdin.buffer, start=1):
+        try:
+            yield line.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise InputError(f"Line {number} of the input is not UTF-8 text. Save it as UTF-8.") from None
 
 
 def _described(result: "TaggerAccuracy", most: int) -> str:

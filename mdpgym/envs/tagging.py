@@ -68,7 +68,7 @@ class TaggingEnv(gymnasium.Env):
         """Draw a training sentence. `options={"held_out": k}` plays the k-th held-out sentence instead."""
         super().reset(seed=seed)
         if options and "held_out" in options:
-            number, count = whole_number("held_out", options["held_out"], 0), self.task.held_out.count
+            number, count = whole_number("held_out", options["held_out"], 0), self.task.held_out.size
             if number >= count:
                 raise InputError(f"There is no held-out sentence {number}. Give one from 0 to {count - 1}.")
             self._words, self._gold = self.task.held_out.sentence(number)
@@ -108,8 +108,8 @@ class TaggingEnv(gymnasium.Env):
         """The sentence as word/TAG so far, with the gold tag after a wrong one and the next word in brackets."""
         if self.render_mode is None:
             return None
-        tags, pieces = self.task.tags, [str(self.task.words[word]) for word in self._words]
-        for position, (tag, gold) in enumerate(zip(self._played, self._gold, strict=False)):
+        tags, pieces = self.task.tags, [str(self.task.words[word]) for word in self._words.tolist()]
+        for position, (tag, gold) in enumerate(zip(self._played, self._gold.tolist(), strict=False)):
             correction = "" if tag == gold else f"({tags[gold] if gold >= 0 else '?'})"
             pieces[position] += f"/{tags[tag]}{correction}"
         if len(self._played) < len(pieces):

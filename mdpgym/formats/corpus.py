@@ -3,13 +3,15 @@
 import csv
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import partial
+from itertools import product
 from os import PathLike
-from pathlib import Path
 
 from mdpgym.errors import InputError, suggestion
+from mdpgym.formats.text import read_text
+
+MOST_BYTES = 500_000_000
 
 Sentence = list[tuple[str, str]]
 _Line = tuple[int, str]
@@ -19,11 +21,12 @@ UNIVERSAL_TAGS = frozenset(
     "ADJ ADP ADV AUX CCONJ CONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X".split()  # noqa: SIM905
 )
 _TAG_COLUMNS = {"upos": 3, "xpos": 4}
-_WORD_HEADINGS = {"word", "words", "form", "token", "tokens"}
-_TAG_HEADINGS = {"tag", "tags", "pos", "upos", "xpos", "label"}
-_SEPARATORS = {"\t": "a tab", " ": "a space", ",": "a comma", ";": "a semicolon", "|": "a bar"}
+_WORD_HEADINGS = ("word", "words", "form", "token", "tokens")
+_TAG_HEADINGS = ("tag", "tags", "pos", "upos", "xpos", "label")
+_SEPARATORS = {"\t": "a tab", ",": "a comma", ";": "a semicolon", "|": "a bar", " ": "a space"}
 _CONLLU_ID = re.compile(r"[0-9]{1,9}([-.][0-9]+)?")
 _LINES_TO_JUDGE_BY = 200
+_LINES_ABOVE_A_HEADING = 10
 
 
 class _BadLine(Exception):
@@ -34,22 +37,19 @@ def read_corpus(path: str | PathLike[str], tags: str = "upos") -> list[Sentence]
     """The sentences of a UTF-8 file, each a list of (word, tag) pairs. The layout is told from the content.
 
     - CoNLL-U. `tags` picks the column, "upos" or "xpos". Multiword ranges and empty nodes are skipped.
-    - Two columns, word and tag, with an empty line after each sentence and perhaps a heading.
+    - Two columns, word and tag, with an empty line after each sentence. Under a heading that names
+      the two, there may be more columns, in any order.
     - One sentence a line, as `word/TAG word/TAG`. The last slash counts, so `1/2/NUM` is the word `1/2`.
     """
     column = str(tags).lower()
     if column not in _TAG_COLUMNS:
         raise InputError(f"There is no tag column {tags!r}. {suggestion(tags, _TAG_COLUMNS)}")
-    try:
-        text = Path(path).read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        number = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {number}: this is not UTF-8 text. Save the file as UTF-8.") from None
+    text = read_text(path, MOST_BYTES)
     lines = list(enumerate(unicodedata.normalize("NFC", text).split("\n"), start=1))
     try:
         if "\0" in text:
             raise _BadLine(text.count("\n", 0, text.index("\0")) + 1, "this is not text. Save it as UTF-8")
-        sentences = [tokens for tokens in _reader_for(lines, column)(lines) if tokens]
+        sentences = [tokens for tokens in _read(lines, column) if tokens]
     except _BadLine as error:
         raise InputError(f"{path}, line {error.args[0]}: {error.args[1]}.") from None
     if not sentences:
@@ -57,17 +57,32 @@ def read_corpus(path: str | PathLike[str], tags: str = "upos") -> list[Sentence]
     return [[(word, tag) for _, word, tag in tokens] for tokens in sentences]
 
 
-def _reader_for(lines: list[_Line], column: str) -> Callable[[list[_Line]], Iterable[list[_Token]]]:
-    """The layout that most of the first lines fit, so that a bad line is reported, even if it comes first."""
+def _read(lines: list[_Line], column: str) -> Iterable[list[_Token]]:
+    """A heading gives the layout. Else it is the one that most lines fit, so that a bad first line is reported."""
+    for (index, (_, line)), separator in product(enumerate(lines[:_LINES_ABOVE_A_HEADING]), _SEPARATORS):
+        if heading := _heading(line, separator, column):
+            return _columns(lines[index + 1 :], separator, *heading)
     sample = [line for _, line in lines if line.strip() and not line.startswith("# ")][:_LINES_TO_JUDGE_BY]
-    votes: list[tuple[int, Callable[[list[_Line]], Iterable[list[_Token]]]]] = [
-        (sum(map(_is_conllu, sample)), partial(_conllu, column=column)),
-        (sum(all(_slashed(item) for item in line.split()) for line in sample), _word_slash_tag),
-    ]
-    for separator in _SEPARATORS:
-        fits = sum(len(_cells(line, separator)) == 2 for line in sample)
-        votes.append((fits, partial(_two_columns, separator=separator)))
-    return max(votes, key=lambda vote: vote[0])[1] if any(fits for fits, _ in votes) else _word_slash_tag
+    votes: dict[str, int] = {
+        "conllu": sum(map(_is_conllu, sample)),
+        "slashes": sum(all(_slashed(item) for item in line.split()) for line in sample),
+    }
+    votes |= {mark: sum(len(_cells(line, mark)) == 2 for line in sample) for mark in _SEPARATORS}
+    layout = max(votes, key=votes.__getitem__)
+    if not votes[layout]:
+        layout = "\t" if any("\t" in line for line in sample) else "slashes"
+    if layout == "conllu":
+        return _conllu(lines, column)
+    return _word_slash_tag(lines) if layout == "slashes" else _columns(lines, layout, 0, 1, 2)
+
+
+def _heading(line: str, separator: str, column: str) -> tuple[int, int, int] | None:
+    """The columns of the word and the tag, and the number of columns, if this row names them."""
+    names = [cell.lower() for cell in _cells(line, separator)]
+    word = next((names.index(name) for name in _WORD_HEADINGS if name in names), None)
+    tag = next((names.index(name) for name in (column, *_TAG_HEADINGS) if name in names), None)
+    is_prose = line.startswith("#") or (separator == " " and len(names) > 2) or _is_conllu(line)
+    return None if word is None or tag is None or is_prose else (word, tag, len(names))
 
 
 def _conllu_fields(line: str) -> list[str]:
@@ -129,7 +144,7 @@ def _word_slash_tag(lines: list[_Line]) -> list[list[_Token]]:
 def _cells(line: str, separator: str) -> list[str]:
     """The cells of a row, without the empty ones at its end."""
     if separator == " ":
-        return line.split()
+        return [cell for cell in line.strip().split(" ") if cell]
     cells = line.split(separator)
     if '"' in line:
         with suppress(csv.Error):  # a lone quotation mark is a word
@@ -143,27 +158,23 @@ def _cells(line: str, separator: str) -> list[str]:
     return cells
 
 
-def _two_columns(lines: list[_Line], separator: str) -> list[list[_Token]]:
+def _columns(lines: list[_Line], separator: str, word_at: int, tag_at: int, width: int) -> list[list[_Token]]:
     rows = [(number, line, _cells(line, separator)) for number, line in lines]
     if separator == "," and not any(cells and line.rstrip().endswith(",") for _, line, cells in rows):
         # Rows are not padded with empty cells, so this is a comma whose tag is a comma.
         rows = [(number, line, [",", ","] if line.strip() == ",,," else cells) for number, line, cells in rows]
-    step = 1
-    for index, (_, _, cells) in enumerate(rows[:10]):
-        names = [cell.lower() for cell in cells]
-        if len(names) == 2 and _WORD_HEADINGS & set(names) and _TAG_HEADINGS & set(names):
-            rows, step = rows[index + 1 :], 1 if names[0] in _WORD_HEADINGS else -1
-            break
     sentences: list[list[_Token]] = [[]]
     for number, line, cells in rows:
-        if len(cells) == 2 and cells[0]:
-            word, tag = cells[::step]
-            sentences[-1].append((number, word, tag))
+        if max(word_at, tag_at) < len(cells) <= width and cells[word_at] and cells[tag_at]:
+            sentences[-1].append((number, cells[word_at], cells[tag_at]))
         elif not cells:
             sentences.append([])
         elif not line.startswith("# "):
             between = _SEPARATORS[separator]
-            raise _BadLine(number, f"expected a word and a tag with {between} between, not {line[:60]!r}")
+            advice = ". To have more columns or a title, head the columns word and tag" * (
+                len(cells) > width or number == 1
+            )
+            raise _BadLine(number, f"expected a word and a tag with {between} between, not {line[:60]!r}{advice}")
     sentences = [tokens for tokens in sentences if tokens]
     if len(sentences) > 5 and all(len(tokens) == 1 for tokens in sentences):
         raise _BadLine(sentences[0][0][0] + 1, "every word is followed by an empty line. Keep one a sentence")

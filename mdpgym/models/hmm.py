@@ -208,7 +208,7 @@ class HMM(Immutable):
         return given.MOST_CELLS
 
     @cached_property
-    def visits_until_end(self) -> Floats:
+    def visits_until_end(self) -> np.ndarray:
         """(N,): the expected number of steps in each state of a model with `final`, to about 1e-12 a step."""
         assert self.final is not None
         moves = sparse.csr_array(self.transitions)
@@ -234,7 +234,10 @@ class HMM(Immutable):
         def rewards(position: int, previous: tuple[Hashable, ...]) -> dict[Hashable, float]:
             moves = trellis.transitions[self.state_labels.number(previous[0])] if position else trellis.initial
             logs = moves + trellis.likelihoods[batch.symbols[position]] + (trellis.final if position == last else 0)
-            return {self.states[state]: logs[state] for state in np.flatnonzero(viable[position] & (logs > -np.inf))}
+            return {
+                self.states[state]: logs[state]
+                for state in np.flatnonzero(viable[position] & (logs > -np.inf)).tolist()
+            }
 
         return decoding_mdp(last + 1, self.states, rewards)
 

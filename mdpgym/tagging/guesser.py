@@ -1,7 +1,7 @@
 """p(tag | word) from the spelling alone, for words that are rare or unseen. No rule belongs to one language."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby, pairwise, repeat
@@ -47,13 +47,14 @@ class Clues:
             self._tags[word] = [names[tags[k]] for k in sorted(range(start, stop), key=lambda k: -times[k])]
             self._spellings.setdefault(word.lower(), []).append(word)
 
-    def of_all(self, words: Sequence[str]) -> tuple[Ints, list[str]]:
-        """The clues of all these words end to end, and the offsets that cut them into words."""
-        offsets, clues = [0], []
+    def numbered(self, words: Sequence[str], number: Callable[[str, int], int]) -> tuple[Ints, Ints]:
+        """The offsets of the words, and `number(clue, -1)` of all their clues end to end."""
+        offsets, missing = [0], repeat(-1)
+        numbers: list[int] = []
         for word in words:
-            clues += self.of(word)
-            offsets.append(len(clues))
-        return np.array(offsets), clues
+            numbers += map(number, self.of(word), missing)
+            offsets.append(len(numbers))
+        return np.array(offsets), np.fromiter(numbers, np.int64, len(numbers))
 
     def of(self, word: str) -> list[str]:
         lower = word.lower()
@@ -102,8 +103,8 @@ class Guesser:
         totals = counts.sum(axis=1)
         rare = np.flatnonzero(totals <= max(RARE, np.median(totals)))
         rows: dict[str, int] = {}
-        offsets, found = clues.of_all([words[word] for word in rare])
-        columns = [rows.setdefault(clue, len(rows)) for clue in found]
+        examples = [words[word] for word in rare.tolist()]
+        offsets, columns = clues.numbered(examples, lambda clue, _: rows.setdefault(clue, len(rows)))
         features = sparse.csr_array((np.ones(len(columns)), columns, offsets))
         shared = np.flatnonzero(features.sum(axis=0) >= min(2, len(rare)))
         targets = sparse.csr_array(counts[rare] / totals[rare, None])
@@ -113,6 +114,4 @@ class Guesser:
 
     def __call__(self, words: Sequence[str]) -> Floats:
         """(words, tags) probabilities."""
-        offsets, clues = self.clues.of_all(words)
-        rows = np.fromiter(map(self.rows.get, clues, repeat(-1)), np.int64, len(clues))
-        return loglinear.predict(offsets, rows, self.weights)
+        return loglinear.predict(*self.clues.numbered(words, self.rows.get), self.weights)

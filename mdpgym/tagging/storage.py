@@ -10,6 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from scipy import sparse
 
 from mdpgym.errors import InputError
+from mdpgym.formats.corpus import MOST_BYTES
+from mdpgym.formats.text import read_text
 from mdpgym.tagging.counts import MOST_COMMON_WORDS, MOST_TAGS, Counts
 from mdpgym.tagging.guesser import Clues, Guesser
 from mdpgym.tagging.states import States
@@ -55,7 +57,7 @@ def read(path: str | PathLike[str]) -> tuple[Counts, Guesser, int]:
         return InputError(f"{path} is not a tagger that this version can read ({reason}). Train one again.")
 
     try:
-        content = _File.model_validate_json(Path(path).read_bytes().removeprefix(b"\xef\xbb\xbf"))
+        content = _File.model_validate_json(read_text(path, MOST_BYTES))
     except ValidationError as error:
         first = error.errors()[0]
         raise refusal(f"{'.'.join(map(str, first['loc'])) or 'content'}: {first['msg']}") from None
@@ -83,6 +85,6 @@ def _rows(matrix: sparse.csr_array) -> list[dict[int, float]]:
 
 
 def _matrix(rows: list[dict], width: int, dtype: type) -> sparse.csr_array:
-    values = np.array([value for row in rows for value in row.values()], dtype)
+    values: np.ndarray = np.array([value for row in rows for value in row.values()], dtype)
     columns = np.array([column for row in rows for column in row], np.int64)
     return sparse.csr_array((values, columns, np.cumsum([0, *map(len, rows)])), shape=(len(rows), width))

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from os import PathLike
 
 import numpy as np
@@ -34,12 +34,13 @@ class Tagger:
     def __init__(self, counts: Counts, guesser: Guesser, order: int) -> None:
         self.order = order
         self.tags = counts.tags
+        self._names = np.array(counts.tags, object)
         self._counts = counts
         self._guesser = guesser
         self._numbers = {word: number for number, word in enumerate(counts.words)}
         starts, states, weights = self._weigh(counts.words, counts.word_tags)
         # Half a sighting more for each state keeps room for unseen words in the states that have no others.
-        self._sizes = np.bincount(states, weights, len(counts.states.tags)) + 0.5
+        self._sizes: np.ndarray = np.bincount(states, weights, len(counts.states.tags)) + 0.5
         self._sizes[-1] += counts.sentences
         self._known = self._emissions(starts, states, weights)
         self._transitions = transitions.estimate(counts.trigrams, counts.states.tags, self._sizes, order)
@@ -82,7 +83,7 @@ class Tagger:
         """The tags of many sentences; faster than one at a time."""
         sentences = [check_words(words) for words in sentences]
         offsets = offsets_of([len(words) for words in sentences])
-        tags = self._decode([word for words in sentences for word in words], offsets)
+        tags = self._decode(list(chain.from_iterable(sentences)), offsets)
         return [tags[start:stop] for start, stop in pairwise(offsets.tolist())]
 
     def most_frequent_tags(self, words: Sequence[str]) -> list[str]:
@@ -90,7 +91,7 @@ class Tagger:
         numbers, _ = self._look_up(check_words(words))
         commonest = self._counts.word_tags.sum(axis=0).argmax()
         tags = np.where(numbers < 0, commonest, self._counts.word_tags.argmax(axis=1)[np.maximum(numbers, 0)])
-        return [self.tags[tag] for tag in tags.tolist()]
+        return self._names[tags].tolist()
 
     def decoding_mdp(self, words: Sequence[str]) -> MDP:
         """Tagging this sentence as an MDP over (position, previous tags), whose best path is `tag(words)`."""
@@ -126,8 +127,7 @@ class Tagger:
         return Trellis(moves[-1, :-1].copy(), moves[:-1, :-1].copy(), moves[:-1, -1].copy(), table)
 
     def _decode(self, words: Sequence[str], offsets: Ints) -> list[str]:
-        names = self.tags
-        return [names[k] for k in second_order.viterbi(self._transitions, self._candidates(words), offsets).tolist()]
+        return self._names[second_order.viterbi(self._transitions, self._candidates(words), offsets)].tolist()
 
     def _look_up(self, words: Sequence[str]) -> tuple[Ints, list[str]]:
         """Each word's number, or ~k for the k-th of the unseen words; and those words."""

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mdpgym.errors import InputError
-from mdpgym.formats.corpus import Sentence, read_corpus
+from mdpgym.formats.corpus import MOST_BYTES, Sentence, read_corpus
+from mdpgym.formats.text import read_text
 from mdpgym.models.hmm import HMM
 from mdpgym.models.hmm_inputs import check_cells
 from mdpgym.tagging.assessment import check_same_tag_set
@@ -37,7 +38,7 @@ class Tagged(NamedTuple):
         return self.words.symbols[steps], self.tags[steps]
 
     @property
-    def count(self) -> int:
+    def size(self) -> int:
         return len(self.words.offsets) - 1
 
 
@@ -69,7 +70,7 @@ class TaggingTask:
     def draw(self, random: np.random.Generator) -> tuple[Ints, Ints]:
         """The words and gold tags of a training sentence."""
         if isinstance(self.training, Tagged):
-            return self.training.sentence(int(random.integers(self.training.count)))
+            return self.training.sentence(int(random.integers(self.training.size)))
         tags, batch = self.training.sampler.sample(1, self.training.longest, random)
         return batch.symbols, tags
 
@@ -104,10 +105,10 @@ class TaggingTask:
         sentences = [self.held_out] if isinstance(self.training, Sampled) else [self.held_out, self.training]
         for tags, words in sentences:
             for array in (tags, *words):
-                digest.update(array)
+                digest.update(array.data)
         if self.is_sampled:  # a fitted model follows from its corpus, though its last bits vary by machine
             for logs in self.trellis.logs:
-                digest.update(np.round(logs, 9) + 0.0)
+                digest.update((np.round(logs, 9) + 0.0).data)
         return digest.hexdigest()
 
 
@@ -136,9 +137,10 @@ def _expected_visits(hmm: HMM, length: int | None) -> Floats:
 def corpus_task(corpus: str | PathLike[str], held_out: str | PathLike[str] | None, tags: str) -> TaggingTask:
     """The model is fitted to `corpus`, less its last tenth if there is no `held_out` file."""
     paths = [Path(path) for path in (corpus, held_out) if path is not None]
-    if len(paths) == 2 and paths[0].samefile(paths[1]):
-        raise InputError(f"{corpus} is both the corpus and held out. Leave held_out out to use its last tenth.")
-    return _fitted(tuple((path, hashlib.sha256(path.read_bytes()).digest()) for path in paths), tags)
+    files = tuple((path, hashlib.sha256(read_text(path, MOST_BYTES).encode()).digest()) for path in paths)
+    if len(files) == 2 and files[0][1] == files[1][1]:
+        raise InputError(f"{corpus} is both the corpus and held out. Omit held_out to set its last tenth aside.")
+    return _fitted(files, tags)
 
 
 @lru_cache(maxsize=2)  # each copy of an environment would otherwise fit the model again

@@ -60,7 +60,7 @@ def by_counting(states: Ints, batch: Batch, blank: Parameters, smoothing: float)
     np.add.at(transitions, (states[within - 1], states[within]), 1)
     np.add.at(emissions, (states, batch.symbols), 1)
     first, last = (
-        np.bincount(states[steps], minlength=len(transitions)) + smoothing
+        np.bincount(states[steps], minlength=len(transitions)) + np.float64(smoothing)
         for steps in (batch.offsets[:-1], batch.offsets[1:] - 1)
     )
     return Parameters(first, transitions, emissions, None if blank.final is None else last).normalized(blank)

@@ -6,6 +6,8 @@ from ..arrays import Floats, Ints
 from ..jit import kernel
 from .trellis import Batch, Trellis
 
+_FEW_STATES = 6
+
 
 def viterbi(trellis: Trellis, batch: Batch) -> tuple[Ints, Floats]:
     """The best paths, end to end like the symbols, and their scores. O(N^2) a step.
@@ -14,8 +16,11 @@ def viterbi(trellis: Trellis, batch: Batch) -> tuple[Ints, Floats]:
     """
     paths = np.empty(len(batch.symbols), np.int64)
     scores = np.empty(len(batch.offsets) - 1)
-    best = np.empty((batch.lengths.max(), len(trellis.initial)))
-    _viterbi(*trellis.logs, *batch, best, paths, scores)
+    shape = (batch.lengths.max(), len(trellis.initial))
+    if shape[1] <= _FEW_STATES:
+        _viterbi_of_few((0,) * shape[1], *trellis.logs, *batch, np.empty(shape, np.uint8), paths, scores)
+    else:
+        _viterbi(*trellis.logs, *batch, np.empty(shape), paths, scores)
     return paths, scores
 
 
@@ -53,12 +58,15 @@ def _viterbi(
 ) -> None:
     # The forward pass keeps maxima only, so it vectorises; the way back finds each argmax again in O(N).
     n = len(initial)
+    now, arrivals = np.empty(n), np.empty((n, n))
+    for i in range(n):
+        for j in range(n):
+            arrivals[j, i] = transitions[i, j]
     for sequence in range(len(scores)):
         start = offsets[sequence]
         length = offsets[sequence + 1] - start
         for j in range(n):
             best[0, j] = initial[j] + likelihoods[symbols[start], j]
-        now = np.empty(n)
         for t in range(1, length):
             for j in range(n):
                 now[j] = -np.inf
@@ -76,19 +84,61 @@ def _viterbi(
             symbol = symbols[start + t]
             for j in range(n):
                 best[t, j] = now[j] + likelihoods[symbol, j]
-        state, top = 0, -np.inf
-        for i in range(n):
-            if best[length - 1, i] + final[i] > top:
-                state, top = i, best[length - 1, i] + final[i]
-        scores[sequence] = top
+        state, scores[sequence] = _best_ending(best[length - 1], final)
         paths[start + length - 1] = state
         for t in range(length - 2, -1, -1):
-            following, top = state, -np.inf
+            following, state = state, n - 1
+            emitted, reached = likelihoods[symbols[start + t + 1], following], best[t + 1, following]
             for i in range(n):
-                score = best[t, i] + transitions[i, following]
-                state = i if score > top else state
-                top = _larger(score, top)
+                state = min(state, i if best[t, i] + arrivals[following, i] + emitted == reached else n)
             paths[start + t] = state
+
+
+@kernel
+def _viterbi_of_few(
+    one_a_state: tuple[int, ...],
+    initial: Floats,
+    transitions: Floats,
+    final: Floats,
+    likelihoods: Floats,
+    symbols: Ints,
+    offsets: Ints,
+    came_from: np.ndarray,
+    paths: Ints,
+    scores: Floats,
+) -> None:
+    # Too few states to vectorise. A tuple's length is part of its type, so these loops unroll instead.
+    n = len(one_a_state)
+    before, now = np.empty(n), np.empty(n)
+    for sequence in range(len(scores)):
+        start = offsets[sequence]
+        length = offsets[sequence + 1] - start
+        for j in range(n):
+            before[j] = initial[j] + likelihoods[symbols[start], j]
+        for t in range(1, length):
+            symbol = symbols[start + t]
+            for j in range(n):
+                state, top = 0, before[0] + transitions[0, j]
+                for i in range(1, n):
+                    score = before[i] + transitions[i, j]
+                    state += (i - state) * (score > top)
+                    top = _larger(score, top)
+                now[j], came_from[t, j] = top + likelihoods[symbol, j], state
+            for j in range(n):
+                before[j] = now[j]
+        state, scores[sequence] = _best_ending(before, final)
+        for t in range(length - 1, -1, -1):
+            paths[start + t] = state
+            state = came_from[t, state]
+
+
+@kernel
+def _best_ending(best: Floats, final: Floats) -> tuple[int, float]:
+    state, top = 0, -np.inf
+    for i in range(len(final)):
+        if best[i] + final[i] > top:
+            state, top = i, best[i] + final[i]
+    return state, top
 
 
 @kernel

@@ -24,7 +24,7 @@ def treebank(tmp_path, monkeypatch):
 
 
 def test_train_then_measure():
-    assert "20 sentences, 60 words and 3 tags" in run("train", "train.conllu")
+    assert "60 words with 3 tags" in run("train", "train.conllu")
     lines = [line.split() for line in run("eval", "tagger.json", "dev.conllu").splitlines()]
     assert lines[0] == ["all", "words", "66.67%", "of", "3"]
     assert lines[1] == ["unseen", "words", "100.00%", "of", "1"]
@@ -46,6 +46,8 @@ def test_text_from_arguments_and_from_standard_input():
     run("train", "train.conllu")
     assert run("text", "-m", "tagger.json", typed="We swim.\n\nWe\n") == "We/PRON swim/VERB ./PUNCT\n\nWe/PRON\n"
     assert len(run("text", "-m", "tagger.json", "--as-is", "We", "swim.").split()) == 2
+    with pytest.raises(InputError, match="Line 2 of the input"):
+        run("text", "-m", "tagger.json", typed=b"We\ncaf\xe9\n")
     with pytest.raises(InputError, match="--model"):
         run("text", "tagger.json", "We swim")
 
@@ -54,6 +56,6 @@ def test_training_replaces_no_file_unasked():
     run("train", "train.conllu")
     with pytest.raises(InputError, match="--force"):
         run("train", "dev.conllu")
-    assert "1 sentences" in run("train", "dev.conllu", "--force")
+    assert "on 3 words" in run("train", "dev.conllu", "--force")
     with pytest.raises(InputError, match="corpus itself"):
         run("train", "dev.conllu", "--out", "dev.conllu", "--force")

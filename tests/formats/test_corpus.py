@@ -1,4 +1,5 @@
 import random
+import re
 
 import pytest
 
@@ -44,6 +45,8 @@ LAYOUTS = {
     "empty last column": columns("\t").replace("\n", "\t\n"),
     "title and heading": "My corpus,\n,\nWord,Tag\n" + columns(",", quoted),
     "tag first": "TAG\tTOKEN\n" + "\n".join("".join(f"{t}\t{w}\n" for w, t in pairs) for pairs in SENTENCES),
+    "more columns": "id\tword\tpos\tremarks\n" + re.sub(r"(?m)^(?=.)", "7\t", columns("\t")),
+    "space after the comma": columns(", ", quoted),
     "comment": "# made by hand today\n" + columns("\t"),
     "slashes": "".join(" ".join(f"{w}/{t}" for w, t in pairs) + "\n" for pairs in SENTENCES),
 }
@@ -95,6 +98,8 @@ def test_short_lines_are_not_taken_for_another_layout(read):
         (row(1, "a", "X") + row("two", "c", "X"), "line 2: 'two' is not a word number"),
         ("# note\n" + row(1, "a"), "line 2: 'a' has no UPOS tag"),
         ("a\tDT\ndog\nruns\tVB\n", "line 2: expected a word and a tag"),
+        ("My corpus\n\na\tDT\ndog\tNN\n", "line 1: expected a word and a tag.*head the columns"),
+        ("a\tDT\tB-NP\ndog\tNN\tI-NP\n", "line 1: expected a word and a tag.*head the columns"),
         ("a\tDT\n\tNN\nruns\tVB\n", "line 2: expected a word and a tag"),
         ("a/DT dog/NN\nit/PRP runs fast/RB\n", "line 2: 'runs' has no tag"),
         ("a/DT dog/NN\ncat/nn\n", "line 2: the tag 'nn' is 'NN' on line 1"),

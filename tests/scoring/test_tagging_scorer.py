@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from support.hmms import marginals, random_hmm
 
+import mdpgym
 from mdpgym.envs.tagging import TaggingEnv
 from mdpgym.errors import InputError
 from mdpgym.models.hmm import HMM
@@ -36,7 +37,7 @@ class RandomAgent:
 def played(env, act, passes):
     """The reward per word from really playing the held-out sentences, and its standard error."""
     env.reset(seed=0)
-    totals = np.zeros((passes, env.task.held_out.count))
+    totals = np.zeros((passes, env.task.held_out.size))
     for repeat, number in np.ndindex(totals.shape):
         (observation, _), ended, first = env.reset(options={"held_out": number}), False, True
         while not ended:
@@ -64,8 +65,6 @@ def test_what_is_played_is_what_is_scored(corpus, reward, encoding):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_the_lattice_pass_equals_the_decoding_mdps_value(seed):
-    import mdpgym
-
     hmm = random_hmm(seed, 3, 2, zeros=0.35)
     env = TaggingEnv(hmm=hmm, length=3, reward="log_probability")
     table = np.random.default_rng(seed).dirichlet(np.ones(3), env.observation_space.n)

@@ -197,7 +197,7 @@ def test_damaged_files_work_or_are_refused(tmp_path):
 )
 def test_other_files_are_refused(tmp_path, content):
     (tmp_path / "other").write_bytes(content)
-    with pytest.raises(InputError, match="not a tagger that this version can read"):
+    with pytest.raises(InputError, match=r"not a tagger that this version can read|not UTF-8"):
         Tagger.load(tmp_path / "other")
 
 
