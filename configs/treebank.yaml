@@ -14,4 +14,4 @@ envs:
       encoding: features
 agents:
   - algo: ppo
-    params: {learning_rate: 1e-3, batch_size: 256, n_epochs: 4, ent_coef: 0.01}
+    params: {n_envs: 16, n_steps: 128, learning_rate: 1e-3}

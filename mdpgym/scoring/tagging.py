@@ -13,6 +13,7 @@ from mdpgym.models.hmm_inputs import check_cells
 from mdpgym.models.policy import policy_table
 from mdpgym.scoring.policies import PolicyFunction, has_memory, policy_function, sb3_network
 from mdpgym.scoring.scorer import Scorer, Value
+from mdpgym.wrappers.stack import layers_of, require_harmless
 from solvers.arrays import EPS, Bools, Floats, Ints
 from solvers.hmm.forward_backward import lagged, smoothed
 from solvers.hmm.viterbi import viterbi
@@ -33,50 +34,56 @@ class TaggingScorer(Scorer):
     """
 
     def __init__(self, env: gymnasium.Env) -> None:
-        game = env.unwrapped
-        if not isinstance(game, TaggingEnv):
-            raise InputError(f"{game} is not a tagging environment.")
-        self._task, self._view, self._reward = task, view, _ = game.task, game.view, game.reward
-        self._batch = batch = task.held_out.words
-        self._n_tags = len(task.tags)
-        # For learners. Whether a tag is right does not depend on the tags played before it.
-        self.discount = 0.0 if self._reward == "accuracy" else 1.0
-        check_cells(
-            "The held-out words by tags and words in view", len(batch.symbols), 4 * self._n_tags + view.lookahead
-        )
-        sentences = batch.split(batch.symbols)
-        self._windows = np.concatenate([view.windows(words)[:-1] for words in sentences])
+        *wrappers, core = layers_of(env)
+        if not isinstance(core, TaggingEnv):
+            raise InputError(f"{core} is not a tagging environment.")
+        require_harmless(wrappers)
+        self._task, self._view, self._reward = core.task, core.view, core.reward
+        self._batch = batch = core.task.held_out.words
+        self._n_tags = len(core.task.tags)
+        check_cells("Scoring the held-out words", len(batch.symbols), 4 * self._n_tags + core.view.lookahead)
+        self._windows = np.concatenate([core.view.windows(words)[:-1] for words in batch.split(batch.symbols)])
         self._depth = np.arange(len(batch.symbols)) - np.repeat(batch.offsets[:-1], batch.lengths)
-        best_paths, best_logs = viterbi(task.trellis, batch)
-        sees_all = view.lookahead >= batch.lengths.max()
         # A step pays `_by_word[position, tag] + _by_previous[previous, tag]`, and -inf masks the tag.
-        if self._reward == "log_probability":
-            self._by_word = np.concatenate([task.word_logs(words) for words in sentences])
-            self._by_previous = task.moves
-            self.objective = "the log-probability per word of the held-out sentences with the agent's tags"
-            self.optimum = viterbi_value = float(best_logs.sum() / len(batch.symbols))
-            self.optimum_kind = "exact" if sees_all else "upper_bound"
-        else:
-            in_view = lagged(task.trellis, batch, view.lookahead)
-            right = in_view if task.is_sampled else task.held_out.tags[:, None] == np.arange(self._n_tags)
-            self._by_word = np.where(task.can_emit(batch.symbols), right, -np.inf)
-            self._by_previous = np.zeros_like(task.moves)
-            self.objective = f"the {'expected ' * task.is_sampled}share of held-out words that get the right tag"
-            self.optimum = _mean_at(right, in_view.argmax(axis=1))
-            self.optimum_kind = "exact" if task.is_sampled else "reference"
-            # Viterbi reads the whole sentence, so its chance of being right is taken given all of it.
-            viterbi_value = _mean_at(smoothed(task.trellis, batch).states if task.is_sampled else right, best_paths)
+        viterbi_value = self._pay_accuracy() if core.reward == "accuracy" else self._pay_log_probability()
         self._lay_out_nodes()
         largest = sum(np.abs(part[part > -np.inf]).max() for part in (self._by_word, self._by_previous))
         self.optimum_error = float(8 * EPS * (self._n_tags + 64) * batch.lengths.max() * max(largest, 1))
-        self.uniform = self._mean_reward(lambda nodes, masks: np.full(masks.shape, 1 / self._n_tags))
-        baseline = np.eye(self._n_tags)[task.most_frequent[batch.symbols]]
-        if self._reward == "accuracy" and not task.is_sampled:
-            # As published, even where the model rules out the commonest tag for an unseen word.
-            usual = _mean_at(right, baseline.argmax(axis=1))
-        else:
-            usual = self._mean_reward(lambda nodes, masks: baseline[self._positions[nodes]])
-        self.baselines = {"Viterbi": viterbi_value, "most frequent tag": usual}
+        self.uniform = self._mean_reward(lambda _, masks: np.full(masks.shape, 1 / self._n_tags))
+        self.baselines = {"Viterbi": viterbi_value, "most frequent tag": self._most_frequent_value()}
+
+    def _pay_log_probability(self) -> float:
+        """Set the rewards and the optimum, and return the value of the Viterbi paths."""
+        task, batch = self._task, self._batch
+        self._by_word = np.concatenate([task.word_logs(words) for words in batch.split(batch.symbols)])
+        self._by_previous = task.moves
+        self.discount = 1.0
+        self.objective = "log-probability per word of the held-out sentences, with the agent's tags"
+        self.optimum = float(viterbi(task.trellis, batch)[1].sum() / len(batch.symbols))
+        self.optimum_kind = "exact" if self._view.lookahead >= batch.lengths.max() else "upper_bound"
+        return self.optimum
+
+    def _pay_accuracy(self) -> float:
+        """Set the rewards and the optimum, and return the value of the Viterbi paths."""
+        task, batch = self._task, self._batch
+        in_view = lagged(task.trellis, batch, self._view.lookahead)
+        right = in_view if task.is_sampled else task.held_out.tags[:, None] == np.arange(self._n_tags)
+        self._by_word = np.where(task.can_emit(batch.symbols), right, -np.inf)
+        self._by_previous = np.zeros_like(task.moves)
+        self.discount = 0.0  # for learners: whether a tag is right does not depend on the tags played before
+        self.objective = f"{'expected ' * task.is_sampled}share of held-out words that get the right tag"
+        self.optimum = _mean_at(right, in_view.argmax(axis=1))
+        self.optimum_kind = "exact" if task.is_sampled else "reference"
+        # Viterbi reads the whole sentence, so its chance of being right is taken given all of it.
+        right_given_all = smoothed(task.trellis, batch).states if task.is_sampled else right
+        return _mean_at(right_given_all, viterbi(task.trellis, batch)[0])
+
+    def _most_frequent_value(self) -> float:
+        tags = self._task.most_frequent[self._batch.symbols]
+        if self._reward == "accuracy" and not self._task.is_sampled:
+            # As usually published, even where the model rules out the commonest tag for an unseen word.
+            return float(np.mean(tags == self._task.held_out.tags))
+        return self._mean_reward(lambda nodes, _: np.eye(self._n_tags)[tags[self._positions[nodes]]])
 
     def _lay_out_nodes(self) -> None:
         """Each (position, previous tag) that may occur, ordered by depth in the sentence."""

@@ -1,6 +1,6 @@
 """The tagger's hidden states: a tag, split by the kind of word that bears it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,14 +9,18 @@ from scipy import sparse
 from solvers.arrays import Ints
 
 LEAST_COUNT = 15  # a word seen less often says too little about its neighbours
+MOST_OWN_STATES = 2500  # some tables grow with the square of the number of states
 
 
 def commonest(words: Sequence[str], counts: sparse.csr_array, most: int) -> list[str]:
-    """The lower-cased words that earn states of their own."""
+    """The lower-cased words that earn states of their own: at most `most`, within `MOST_OWN_STATES`."""
     totals: Counter[str] = Counter()
-    for word, total in zip(words, counts.sum(axis=1).tolist(), strict=True):
-        totals[word.lower()] += total
-    return [word for word, total in totals.most_common(most) if total >= LEAST_COUNT]
+    tags: defaultdict[str, set[int]] = defaultdict(set)
+    for number, tag, times in zip(*(part.tolist() for part in sparse.find(counts)), strict=True):
+        totals[words[number].lower()] += times
+        tags[words[number].lower()].add(tag)
+    chosen = [word for word, total in totals.most_common(most) if total >= LEAST_COUNT]
+    return chosen[: np.searchsorted(np.cumsum([len(tags[word]) for word in chosen]), MOST_OWN_STATES, "right")]
 
 
 class States:

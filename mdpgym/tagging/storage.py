@@ -14,7 +14,7 @@ from mdpgym.formats.corpus import MOST_BYTES
 from mdpgym.formats.text import read_text
 from mdpgym.tagging.counts import MOST_COMMON_WORDS, MOST_TAGS, Counts
 from mdpgym.tagging.guesser import Clues, Guesser
-from mdpgym.tagging.states import States
+from mdpgym.tagging.states import MOST_OWN_STATES, States
 
 _Index = Annotated[int, Field(ge=0, lt=2**31)]
 _Count = Annotated[int, Field(gt=0, lt=2**40)]
@@ -71,6 +71,8 @@ def read(path: str | PathLike[str]) -> tuple[Counts, Guesser, int]:
     if not set(content.common_words) <= {word.lower() for word in words}:
         raise refusal("common_words: one is not among the words")
     states = States(content.common_words, words, word_tags)
+    if states.boundary > 2 * width + MOST_OWN_STATES:
+        raise refusal("common_words: they have too many tags")
     trigrams = np.array(content.trigrams, np.int64)
     if trigrams[:, :3].max() > states.boundary:
         raise refusal(f"trigrams: a state number is over {states.boundary}")

@@ -35,16 +35,20 @@ def estimate(trigrams: Ints, tags: Ints, sizes: Floats, order: int) -> Transitio
     state_count, tag_count = len(tags), tags[-1] + 1
     membership = sparse.csr_array((np.ones(state_count), (np.arange(state_count), tags)))
 
-    def table(contexts: Ints, outcomes: Ints, shape: tuple[int, int]) -> Floats:
-        return sparse.coo_array((counts.astype(float), (contexts, outcomes)), shape=shape).toarray()
+    def table(contexts: Ints, outcomes: Ints, shape: tuple[int, int]) -> sparse.csr_array:
+        return sparse.csr_array((counts.astype(float), (contexts, outcomes)), shape=shape)
 
     def next_tag(contexts: Ints, fallback: Floats) -> Floats:
-        seen = table(contexts, tags[c], (len(fallback), tag_count))
-        weight = SMOOTHING * np.maximum(np.count_nonzero(seen, axis=1, keepdims=True), 1)
-        return (seen + weight * fallback) / (seen.sum(axis=1, keepdims=True) + weight)
+        """Overwrites `fallback`, which can be large."""
+        seen = table(contexts, tags[c], fallback.shape)
+        weight = SMOOTHING * np.maximum(np.diff(seen.indptr), 1)[:, None]
+        fallback *= weight
+        fallback[seen.nonzero()] += seen.data
+        fallback /= seen.sum(axis=1)[:, None] + weight
+        return fallback
 
     def next_state(contexts: Ints, fallback: Floats) -> Floats:
-        seen = table(contexts, c, (len(fallback), state_count))
+        seen = table(contexts, c, fallback.shape).toarray()
         weight = SMOOTHING * np.maximum((seen > 0) @ membership, 1)[:, tags]
         return (seen + weight * fallback) / ((seen @ membership)[:, tags] + weight)
 

@@ -2,8 +2,9 @@
 
 import unicodedata
 from collections.abc import Container
+from itertools import permutations
 
-_APOSTROPHES = "'\N{RIGHT SINGLE QUOTATION MARK}"
+_APOSTROPHES = frozenset("'\N{RIGHT SINGLE QUOTATION MARK}")
 _LONGEST_SPLIT = 64
 
 
@@ -35,13 +36,15 @@ def _is_mark(character: str) -> bool:
 
 
 def _split_clitic(word: str, known: Container[str]) -> list[str]:
-    """Cut off the longest known piece that holds the apostrophe, as in do|n't and l'|homme."""
-    if word in known or len(word) > _LONGEST_SPLIT or not any(mark in word for mark in _APOSTROPHES):
+    """Cut off the longest known piece that holds an apostrophe, as in do|n't and l'|homme."""
+    if len(word) > _LONGEST_SPLIT or _APOSTROPHES.isdisjoint(word):
         return [word]
     cuts = []
     for at in range(1, len(word)):
-        head, tail = word[:at], word[at:]
-        clitic, host = (head, tail) if any(mark in head for mark in _APOSTROPHES) else (tail, head)
-        if len(clitic) > 1 and clitic.lower() in known:
-            cuts.append((host in known or host.lower() in known, len(clitic), at))
+        for clitic, host in permutations((word[:at], word[at:])):
+            if len(clitic) > 1 and not _APOSTROPHES.isdisjoint(clitic) and clitic.lower() in known:
+                host_is_known = host in known or host.lower() in known
+                # A corpus may hold the joined form as a slip, so even a known word is cut into two known ones.
+                if word not in known or (host_is_known and len(host) > 1):
+                    cuts.append((host_is_known, len(clitic), at))
     return [word[: max(cuts)[2]], word[max(cuts)[2] :]] if cuts else [word]

@@ -1,6 +1,7 @@
 import itertools
 import pickle
 
+import gymnasium
 import numpy as np
 import pytest
 from support.hmms import marginals, random_hmm
@@ -143,6 +144,15 @@ def test_each_problem_has_its_own_fingerprint(corpus):
     options = [{}, {"reward": "log_probability"}, {"corpus": corpus}]
     options += [{"encoding": "features", "lookahead": lookahead} for lookahead in (0, 1)]
     assert len({TaggingScorer(TaggingEnv(**each)).fingerprint() for each in options * 2}) == len(options)
+
+
+def test_evaluate_sees_through_harmless_wrappers_and_refuses_others():
+    env = gymnasium.make("mdpgym/Tagging-v0")
+    table = np.zeros(env.observation_space.n, int)
+    counted = gymnasium.wrappers.RecordEpisodeStatistics(env)
+    assert mdpgym.evaluate(counted, table).start_value == TaggingScorer(env).value(table).value
+    with pytest.raises(InputError, match="TransformReward"):
+        TaggingScorer(gymnasium.wrappers.TransformReward(env, abs))
 
 
 def test_a_table_needs_index_observations():

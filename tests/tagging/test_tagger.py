@@ -129,11 +129,12 @@ def test_assessment_counts_unseen_words_and_confusions():
         ('("Stop!") he said...', '( " Stop ! " ) he said ...'),
         ("I don't owe Mr. Zed's $5.50.", "I do n't owe Mr. Zed 's $ 5.50 ."),
         ("L'homme, O'Brien", "L' homme , O'Brien"),
+        ("it's O'Brien's n't", "it 's O'Brien 's n't"),
         ("नमस्ते। -- a-b", "नमस्ते । -- a-b"),
     ],
 )
 def test_typed_text_is_split_as_the_vocabulary_suggests(text, words):
-    assert split_words(text, {"do", "n't", "'s", "'t", "Mr.", "l'", "homme"}) == words.split()
+    assert split_words(text, {"do", "n't", "'s", "'t", "Mr.", "l'", "homme", "it", "it's", "n"}) == words.split()
 
 
 @pytest.mark.parametrize(
