@@ -63,19 +63,19 @@ class ChainSummary:
     notes: tuple[str, ...]
 
     def __str__(self) -> str:
-        properties = [name for name in ("irreducible", "ergodic", "reversible") if getattr(self, name)]
+        properties = ["irreducible" if self.irreducible else "reducible"]
+        properties += [name for name in ("ergodic", "reversible") if getattr(self, name)]
         recurrent = [f"{{{each.states}}} of period {each.period}" for each in self.recurrent_classes]
-        shares = ", ".join(f"{name} {share:.6g}" for name, share in self.long_run or ())
-        shares_of = "stationary" if self.n_recurrent_classes == 1 and not self.transient.count else "long-run"
+        shares = ", ".join(f"{name}: {share:.6g}" for name, share in self.long_run or ())
         lines: dict[str, Any] = {
-            "properties": ", ".join(properties) or "reducible",
+            "properties": ", ".join(properties),
             "communicating classes": f"{self.n_communicating_classes:,}",
             "recurrent classes": _and_more(recurrent, self.n_recurrent_classes, "; ") or "none: it always stops",
             "transient states": self.transient,
             "absorbing states": self.absorbing,
             "terminal states": self.terminal,
             "period": self.period,
-            f"{shares_of} shares{' (largest)' * (self.n_states > _MOST_LISTED)}": shares or None,
+            "largest long-run shares" if self.n_states > _MOST_LISTED else "long-run shares": shares or None,
             "entropy rate": _figure(self.entropy_rate, " bits a step"),
             "time to absorption": _figure(self.absorption_time, " steps"),
             "spectral gap": _figure(self.spectral_gap, ""),

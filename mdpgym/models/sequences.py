@@ -43,16 +43,16 @@ def _rows(sequences: Any, states: Labels | None) -> list[list[Any]]:
     if hasattr(sequences, "columns"):
         raise InputError("A table could hold a sequence in each row or in each column. Give one column, or lists.")
     items = _listed(sequences)
-    single = [not np.iterable(item) or (states is not None and states.is_name(item)) for item in items]
-    words = [item for item, alone in zip(items, single, strict=True) if isinstance(item, str) and not alone]
-    if states is None and len(words) == len(items) and (word := max(words, key=len, default=""))[1:]:
+    if any(not np.iterable(item) or (states is not None and states.is_name(item)) for item in items):
+        return [items]
+    if states is not None or not all(isinstance(item, str) for item in items):
+        return [_listed(item) for item in items]
+    if len(word := max(items, key=len, default="")) > 1:
         raise InputError(
             f"{word!r} could be one state or a sequence of letters. For one sequence of states, put it in a "
             "list; for sequences of letters, pass list(word) for each."
         )
-    if any(single) or (len(words) == len(items) and states is None):
-        return [items]
-    return [_listed(item) for item in items]
+    return [items]
 
 
 def _listed(sequence: Any) -> list[Any]:

@@ -59,7 +59,10 @@ def class_probabilities(moves: csr_array, leak: Floats, labels: Ints, start: Flo
     if np.isfinite(visits).all():
         return np.bincount(labels + 1, start + visits @ moves[passed])[1:]
     # The visits overflow, though the probabilities do not.
-    return np.array([start @ hitting_probabilities(moves, leak, labels == k) for k in range(len(possible))])
+    probabilities = np.zeros(len(possible))
+    for label in np.flatnonzero(possible):
+        probabilities[label] = start @ hitting_probabilities(moves, leak, labels == label)
+    return probabilities
 
 
 def visits_from(moves: csr_array, leak: Floats, labels: Ints, start: Floats) -> Floats:

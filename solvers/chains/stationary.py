@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ..arrays import Floats, Ints
-from ..classes import smallest_states
+from ..classes import by_smallest_state, smallest_states
 from ..csr import off_diagonal, restrict, row_sums
 from ..errors import ConvergenceError
 from ..linear import Plan, factorize, plan_elimination
@@ -29,7 +29,7 @@ def stationary_by_class(moves: csr_array, labels: Ints) -> Floats:
     probabilities = (labels >= 0).astype(np.float64)
     shared = (labels >= 0) & (np.bincount(labels + 1)[labels + 1] > 1)
     if shared.any():
-        classes = np.unique(labels[shared], return_inverse=True)[1] if not shared.all() else labels
+        classes = labels if shared.all() else by_smallest_state(labels[shared])
         weights = _weights(off_diagonal(restrict(moves, shared)), classes)
         probabilities[shared] = weights / np.bincount(classes, weights)[classes]
     probabilities[probabilities < np.finfo(np.float64).tiny] = 0  # subnormal numbers stop shrinking
@@ -70,11 +70,10 @@ def _by_iteration(moves: csr_array, classes: Ints) -> Floats:
     """One class at a time, so that each has its own error bound."""
     sizes = np.bincount(classes)
     if len(sizes) > 1:
+        one_half = classes == sizes.argmax() if 2 * sizes.max() > len(classes) else classes % 2 == 0
         weights = np.empty(len(classes))
-        largest = classes == sizes.argmax()
-        weights[largest] = _weights(restrict(moves, largest), np.zeros(sizes.max(), dtype=np.int64))
-        rest = classes[~largest]
-        weights[~largest] = _weights(restrict(moves, ~largest), rest - (rest > sizes.argmax()))
+        for half in (one_half, ~one_half):
+            weights[half] = _weights(restrict(moves, half), by_smallest_state(classes[half]))
         return weights
     leaving = row_sums(moves)
     flow = np.ones(len(classes))

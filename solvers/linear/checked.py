@@ -10,7 +10,8 @@ from ..csr import off_diagonal, row_sums
 from ..errors import ConvergenceError
 from .factorize import factorize, plan_after_all
 from .iterative import IterativeSystem
-from .plan import Plan, plan_elimination
+from .plan import plan_elimination
+from .symbolic import Plan
 from .wide import WideElimination, narrow
 
 ITERATION_TOLERANCE = 1e-9
@@ -56,7 +57,7 @@ def iterate_checked(moves: csr_array, leak: Floats, b: Floats, *, transposed: bo
         return out - back, rounding * (out + back)
 
     # If A t >= least > 0, then the expected times A^-1 1 are at most t / least.
-    times = np.abs(system.solve(np.ones(len(leak))))
+    times = np.abs(system.rough_times())
     least = np.subtract(*apply(precise, times)).min()
     longest = times.max() / least if least > 0 else math.inf
     solve, matrix, norm = (

@@ -9,8 +9,9 @@ from ..arrays import Floats
 from ..errors import ConvergenceError
 from .dense import DenseElimination
 from .iterative import IterativeSystem
-from .plan import Plan, plan_elimination, plan_fronts
+from .plan import plan_elimination, plan_fronts
 from .sparse import SparseElimination
+from .symbolic import Plan
 from .system import TransientSystem
 
 

@@ -11,22 +11,25 @@ from ..arrays import Bools, Ints
 from ..jit import kernel
 
 
-def minimum_degree(starts: Ints, neighbours: Ints, is_hub: Bools, work_limit: float) -> Ints | None:
-    """The states of an undirected graph in order, hubs last; None once the work must exceed the limit."""
+def minimum_degree(starts: Ints, neighbours: Ints, is_hub: Bools, ranks: Ints, work_limit: float) -> tuple[Ints, float]:
+    """The states of an undirected graph in order, and the work of eliminating those of rank 0.
+
+    States of a positive rank are held back, and follow by rank. Hubs must have one, and count in no degree.
+    The search gives up, with infinite work, once the work must exceed the limit.
+    """
     size = len(is_hub)
     lists = np.empty(len(neighbours) * 3 // 2 + 4 * size, dtype=np.int32)
     lists[: len(neighbours)] = neighbours
     begin, length = starts[:-1].copy(), np.diff(starts).astype(np.int32)
     weight = (~is_hub).astype(np.int32)
-    leader, turn = np.arange(size, dtype=np.int32), np.full(size, size, dtype=np.int32)
+    leader, turn = np.arange(size, dtype=np.int32), (ranks + size).astype(np.int32)
     outside = np.zeros(size, dtype=np.int64)
     counters = np.zeros((3, size), dtype=np.int32)
     links = np.full((4, size + 1), -1, dtype=np.int32)
-    if not _eliminate(lists, begin, length, weight, leader, turn, outside, *counters, *links, work_limit):
-        return None
+    work = _eliminate(lists, begin, length, weight, leader, turn, outside, *counters, *links, work_limit)
     while not np.array_equal(leader, further := leader[leader]):
         leader = further
-    return np.argsort(turn[leader], kind="stable").astype(np.int32)
+    return np.argsort(turn[leader], kind="stable").astype(np.int32), work
 
 
 @kernel
@@ -36,7 +39,7 @@ def _eliminate(
     length: Ints,  # 0 once a clique has been absorbed or a state has joined a group
     weight: Ints,  # the size of a group that remains, negated while it is in the new clique; otherwise 0
     leader: Ints,
-    turn: Ints,
+    turn: Ints,  # when a pivot was eliminated; until then the number of states plus the rank
     outside: Ints,  # `stamp` + how much of a clique lies outside the new one
     n_cliques: Ints,
     degree: Ints,  # a bound on a state's neighbours; a clique's size
@@ -46,17 +49,20 @@ def _eliminate(
     following: Ints,
     preceding: Ints,
     work_limit: float,
-) -> bool:
+) -> float:
     size = len(weight)
-    end = remaining = lowest = stamp = turns = 0
+    end = remaining = held_back = lowest = stamp = turns = 0
     work = 0.0
     for state in range(size):
         end += length[state]
         if weight[state]:
             remaining += 1
             degree[state] = length[state]
+        if weight[state] and turn[state] > size:
+            held_back += 1
+        elif weight[state]:
             _enlist(state, degree[state], first_of_degree, following, preceding)
-    while remaining:
+    while remaining > held_back:
         while first_of_degree[lowest] < 0:
             lowest += 1
         pivot = first_of_degree[lowest]
@@ -81,7 +87,8 @@ def _eliminate(
                     weight[state] = -weight[state]
                     lists[end] = state
                     end += 1
-                    _delist(state, degree[state], first_of_degree, following, preceding)
+                    if turn[state] == size:
+                        _delist(state, degree[state], first_of_degree, following, preceding)
             length[source] = 0
 
         stamp += size + 1
@@ -115,7 +122,7 @@ def _eliminate(
                     total += other
                     lists[kept] = other
                     kept += 1
-            if kept == head:  # no other neighbours, so it goes with the pivot at no cost
+            if kept == head and turn[state] == size:  # no other neighbours, so it goes with the pivot at no cost
                 leader[state] = pivot
                 eliminated -= weight[state]
                 members += weight[state]
@@ -146,7 +153,7 @@ def _eliminate(
                 while following[before] >= 0:
                     other = following[before]
                     matched = 0
-                    if length[other] == length[state]:
+                    if length[other] == length[state] and turn[other] == turn[state]:
                         while matched < length[other] and outside[lists[begin[other] + matched]] == stamp:
                             matched += 1
                     if matched == length[state]:
@@ -166,7 +173,8 @@ def _eliminate(
                 weight[state] = -weight[state]
                 bound = degree[state] + members if degree[state] + members < remaining else remaining
                 degree[state] = bound - weight[state]
-                _enlist(state, degree[state], first_of_degree, following, preceding)
+                if turn[state] == size:
+                    _enlist(state, degree[state], first_of_degree, following, preceding)
                 if degree[state] < lowest:
                     lowest = degree[state]
                 lists[kept] = state
@@ -175,9 +183,9 @@ def _eliminate(
         begin[pivot], length[pivot], degree[pivot] = clique, end - clique, members
         front, rest = float(members + eliminated), float(members)
         if work + front * front * front / 3 > work_limit:
-            return False
+            return np.inf
         work += (front * front * front - rest * rest * rest) / 3
-    return True
+    return work
 
 
 @kernel

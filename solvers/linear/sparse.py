@@ -12,7 +12,7 @@ from ..arrays import Floats, Ints
 from ..csr import parts
 from ..jit import kernel, reordering_kernel
 from .front import blas_arguments, eliminate
-from .plan import Fronts
+from .symbolic import Fronts
 from .system import Elimination
 
 

@@ -14,7 +14,8 @@ from ..arrays import Floats, Ints
 from ..csr import off_diagonal, structure
 from ..errors import ConvergenceError
 from ..jit import kernel
-from .plan import Fronts, plan_fronts
+from .plan import plan_fronts
+from .symbolic import Fronts
 
 Wides = NDArray[np.complex128]
 

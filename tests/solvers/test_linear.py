@@ -12,6 +12,7 @@ from solvers.csr import off_diagonal, row_sums
 from solvers.errors import ConvergenceError
 from solvers.linear import Plan, factorize, plan_elimination
 from solvers.linear.checked import iterate_checked, solve_checked
+from solvers.linear.iterative import IterativeSystem
 from solvers.linear.plan import plan_fronts
 from solvers.linear.wide import WideElimination, narrow
 
@@ -127,6 +128,23 @@ def test_work_is_linear_where_nothing_need_fill_in(build):
     assert plan_elimination(shuffled(build(60_000))).work < 30 * 60_000
 
 
+@pytest.mark.parametrize(("side", "dimensions", "most_work"), [(22, 3, 3.5e8), (320, 2, 3.5e8)])
+def test_a_shuffled_lattice_is_dissected(side, dimensions, most_work):
+    moves = shuffled(grid(side, 0.3, 0.4, dimensions))
+    plan, leak = plan_elimination(moves), np.full(moves.shape[0], 0.01)
+    x = np.random.default_rng(0).random(len(leak))
+    assert plan.work < most_work
+    assert_allclose(factorize(moves, leak, plan).solve(system_matrix(moves, leak) @ x), x, atol=1e-12)
+
+
+def test_a_slowly_mixing_expander_is_solved_with_a_preconditioner():
+    ring = sp.csr_array((np.ones(3000), (np.arange(3000) + 1) % 3000, np.arange(3001)))
+    moves, leak = sp.csr_array(0.3 * ring + 0.699 * ring.T + 0.001 * random_successors(3000, 1)), np.eye(1, 3000)[0]
+    for transposed in (False, True):
+        x = iterate_checked(moves, leak, np.ones(3000), transposed=transposed)
+        assert_allclose(x, solve_checked(moves, leak, np.ones(3000), transposed=transposed), rtol=1e-8)
+
+
 def test_an_expander_is_solved_by_iteration():
     moves, leak = random_successors(12_000, 5), np.full(12_000, 1e-4)
     assert plan_elimination(moves).work == math.inf
@@ -139,9 +157,10 @@ def test_an_expander_is_solved_by_iteration():
 
 
 def test_a_stalled_iteration_falls_back_on_elimination():
-    moves, leak = birth_death([0.5] * 4999, [0.5] * 4999), np.eye(1, 5000)[0] * 0.5
-    state = np.arange(1.0, 5001)
-    assert_allclose(factorize(moves, leak, Plan(math.inf)).solve(np.ones(5000)), state * (10_001 - state), rtol=1e-11)
+    moves, leak = shuffled(birth_death([0.5] * 4999, [0.25] * 4999)), np.full(5000, 1e-30)
+    with pytest.raises(ConvergenceError):
+        IterativeSystem(moves, leak).solve(np.ones(5000))
+    assert_allclose(factorize(moves, leak, Plan(math.inf)).solve(np.ones(5000)), 1e30, rtol=1e-11)
 
 
 @pytest.mark.parametrize("transposed", [False, True])
