@@ -33,14 +33,14 @@ def interquartile_mean(strata: Sequence[Floats]) -> Interval:
     ordered, sizes = pooled[order], [len(stratum) for stratum in strata if len(stratum)]
     with np.errstate(invalid="ignore"):  # the mean of both infinities is undefined
         if min(sizes) < 2:
-            return _interval(_middle(ordered).mean(), None)
+            return _interval(middle_half(ordered).mean(), None)
         if len(sizes) == 1:
             drawn = _middle_ranks(len(pooled))
         else:
             ranks = np.split(np.argsort(order), np.cumsum(sizes)[:-1])
             random = np.random.default_rng(0)
-            drawn = _middle(np.sort(np.hstack([_redraw(np.sort(own), random) for own in ranks])))
-        return _interval(_middle(ordered).mean(), ordered[drawn].mean(axis=1))
+            drawn = middle_half(np.sort(np.hstack([_redraw(np.sort(own), random) for own in ranks])))
+        return _interval(middle_half(ordered).mean(), ordered[drawn].mean(axis=1))
 
 
 def chance_of_beating(runs: Sequence[Sequence[Floats]]) -> Interval:
@@ -91,10 +91,11 @@ def _redraw(items: Ints, random: np.random.Generator) -> Ints:
 @lru_cache(maxsize=4)
 def _middle_ranks(count: int) -> Ints:
     """Every checkpoint of a curve redraws the same ranks, so they are sorted once."""
-    return _middle(np.sort(_redraw(np.arange(count), np.random.default_rng(0)))).copy()
+    return middle_half(np.sort(_redraw(np.arange(count), np.random.default_rng(0)))).copy()
 
 
-def _middle(ordered: np.ndarray) -> np.ndarray:
+def middle_half(ordered: np.ndarray) -> np.ndarray:
+    """Along the last axis, the items that an interquartile mean averages."""
     count = ordered.shape[-1]
     return ordered[..., count // 4 : count - count // 4]
 

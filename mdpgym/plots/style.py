@@ -1,9 +1,11 @@
 """What the figures share: colours, numbers, and text that is drawn as it was typed."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
@@ -11,6 +13,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 # Okabe and Ito's colours, which stay distinct for colour-blind readers, with two darker ones for their yellow.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#6F4C9B", "#8C6D31")
 INK, MUTED, FAINT = "#1c2430", "#66707d", "#e3e7ec"
+WIDTH = 11.0  # inches, for figures that span the report
 _DASHES = ("-", "--", "-.", ":")
 _LONGEST_LABEL = 48
 
@@ -64,3 +67,12 @@ def _short_count(count: float) -> str:
         if count >= size:
             return f"{count / size:g}{letter}"
     return f"{count:g}"
+
+
+def add_legend(figure: Figure, handles: Sequence[Artist]) -> None:
+    """Under the axes, in as many columns as fit. The figure grows to make room."""
+    # Labels are passed apart, as Matplotlib otherwise skips those that begin with an underscore.
+    labels = [str(handle.get_label()) for handle in handles]
+    columns = max(1, min(len(labels), int(figure.get_figwidth() / (0.6 + 0.075 * max(map(len, labels), default=0)))))
+    figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False, fontsize=9)
+    figure.set_figheight(figure.get_figheight() + 0.1 + 0.2 * math.ceil(len(labels) / columns))

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from support.results_tables import results_table
 
 from mdpgym.errors import InputError
 from mdpgym.experiments.summary import (
@@ -10,7 +11,6 @@ from mdpgym.experiments.summary import (
     probability_of_improvement,
     summarize,
 )
-from support.results_tables import results_table
 
 
 def test_summary_uses_the_last_checkpoint_and_keeps_the_order():

@@ -1,0 +1,129 @@
+"""From a run folder to summary.csv, the figures and report.html."""
+
+import base64
+import io
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import jinja2
+import pandas as pd
+from matplotlib.figure import Figure
+
+from mdpgym.experiments import figures, report_words
+from mdpgym.experiments.figures_sweeps import sweep_figures
+from mdpgym.experiments.files import file_name, write_atomically
+from mdpgym.experiments.report_standings import CAUSES, Standing, interval, standings
+from mdpgym.experiments.saved import Saved
+from mdpgym.experiments.summary import leaderboard, probability_of_improvement
+from mdpgym.formats.csv_cells import to_cell
+from mdpgym.plots.style import number
+
+_DPI = 130
+_MOST_COMPARED = 10
+_ENOUGH_SEEDS = 10
+
+
+@dataclass(frozen=True)
+class _Picture:
+    path: str  # within the folder, without a suffix
+    png: str  # in base 64
+
+
+def publish(saved: Saved) -> None:
+    """Write `summary.csv`, `figures/` and `report.html` into the folder, from what the folder holds."""
+    by_env = standings(saved)
+    summary = _summary(saved, by_env)
+    cells = summary.map(lambda cell: to_cell(cell) if isinstance(cell, str) else cell)
+    write_atomically(saved.path / "summary.csv", cells.to_csv(index=False, lineterminator="\n").encode())
+    (saved.path / "figures").mkdir(exist_ok=True)
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("mdpgym.experiments"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.globals |= {"number": number, "interval": interval, "causes": CAUSES, "words": report_words}
+    seeds = [standing.row.runs for own in by_env.values() for standing in own]
+    page = templates.get_template("report.html").render(
+        saved=saved,
+        title=saved.path.resolve().name,
+        seeds=sorted(set(seeds)),
+        few_seeds=any(1 < runs < _ENOUGH_SEEDS for runs in seeds),
+        estimated=(saved.table["value_kind"] == "estimate").any(),
+        overall=_overall(saved, by_env),
+        sweeps=[(title, _save(saved, figure, f"sweep {title}")) for title, figure in sweep_figures(saved, summary)],
+        envs=[_section(saved, name, own) for name, own in by_env.items()],
+        most_policies=figures.MOST_POLICIES,
+    )
+    write_atomically(saved.path / "report.html", page.encode())
+
+
+def _summary(saved: Saved, by_env: dict[str, list[Standing]]) -> pd.DataFrame:
+    """The rows of `summarize`, best first, with the diagnostics and the distance from each baseline."""
+    rows = []
+    for name, own in by_env.items():
+        for standing in own:
+            parts, baselines = standing.parts, saved.envs[name].baselines
+            row = standing.row._asdict()
+            row |= {f"gap_{cause}": parts[cause].size if cause in parts else None for cause in CAUSES}
+            row |= {"exploration": standing.exploration, "critic_error": (standing.critic or {}).get("error")}
+            rows.append(row | {f"value_minus_{level}": row["value"] - value for level, value in baselines.items()})
+    return pd.DataFrame(rows, columns=None if rows else ["env", "agent"])
+
+
+def _overall(saved: Saved, by_env: dict[str, list[Standing]]) -> dict[str, Any] | None:
+    """None for a single agent on a single environment, where it would only repeat."""
+    if sum(map(len, by_env.values())) < 2:
+        return None
+    leaders, agents = leaderboard(saved.table), list(saved.agents)
+    ranked = list(dict.fromkeys([*leaders["agent"], *agents]))
+    # Only the best are paired, as the work and the table grow with the square of their number.
+    chances = probability_of_improvement(saved.table[saved.table["agent"].isin(ranked[:_MOST_COMPARED])])
+    unscored = {name: why for name in by_env if (why := report_words.why_no_score(saved, name))}
+    drawn = figures.overall_figure(saved.table, leaders, agents) if len(leaders) else None
+    return {
+        "leaders": list(leaders.itertuples()),
+        "standings": {name: {standing.agent: standing for standing in own} for name, own in by_env.items()},
+        "unscored": unscored,
+        "unranked": ranked[len(leaders) :],
+        "not_optimal": [
+            name for name, env in saved.envs.items() if env.optimum_kind != "exact" and name not in unscored
+        ],
+        "compared": [agent for agent in ranked if agent in set(chances["agent"])],
+        "chances": {(row.agent, row.over): row for row in chances.itertuples()},
+        "picture": _save(saved, drawn, "overall"),
+    }
+
+
+def _section(saved: Saved, name: str, own: list[Standing]) -> dict[str, Any]:
+    env, results = saved.envs[name], saved.table[saved.table["env"] == name]
+    curves = figures.learning_figure(results, list(saved.agents), env.baselines) if own else None
+    return {
+        "name": name,
+        "env": env,
+        "standings": own,
+        "causes": [cause for cause in CAUSES if any(cause in standing.parts for standing in own)],
+        "notes": {"results": report_words.result_notes(saved, name, own)}
+        | report_words.diagnosis_notes(saved, name, own),
+        "curves": _save(saved, curves, f"curves {name}"),
+        "parts": _save(saved, figures.parts_figure(own), f"parts {name}"),
+        "policies": _save(saved, figures.policies_figure(env.extras, own), f"policies {name}"),
+    }
+
+
+def _save(saved: Saved, figure: Figure | None, name: str) -> _Picture | None:
+    if figure is None:
+        return None
+    kind, _, subject = name.partition(" ")
+    path, png, pdf = f"figures/{kind}{subject and '-' + file_name(subject)}", io.BytesIO(), io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the tables spell such names in full
+        figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
+        figure.set_layout_engine(None)  # laid out once for both formats
+        figure.savefig(png, format="png", dpi=_DPI)
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    write_atomically(saved.path / f"{path}.png", png.getvalue())
+    write_atomically(saved.path / f"{path}.pdf", pdf.getvalue())
+    return _Picture(path, base64.b64encode(png.getvalue()).decode())

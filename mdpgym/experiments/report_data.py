@@ -1,0 +1,100 @@
+"""What a run folder keeps so that its report needs no environment, agent or solver. This runs in the workers."""
+
+from dataclasses import asdict, astuple
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from mdpgym.exact.losses import Losses
+from mdpgym.formats.npz import from_arrays, to_arrays
+from mdpgym.models.mdp import MDP
+from mdpgym.scoring.diagnosis import Diagnoser, Diagnosis
+from mdpgym.scoring.model_scorer import ModelScorer
+from mdpgym.scoring.scorer import Scorer
+from solvers.arrays import Floats
+from solvers.classes import distances
+
+MOST_STATES_DRAWN = 2_500
+_MOST_TRANSITIONS_KEPT = 500_000
+_WORST_STATES = 3
+_MODEL = "model."
+
+
+def env_extras(scorer: Scorer) -> dict[str, Any]:
+    """Empty for an environment that has no model."""
+    if not isinstance(scorer, ModelScorer):
+        return {}
+    blueprint, mdp = scorer.blueprint, scorer.blueprint.mdp
+    extras: dict[str, Any] = {
+        "states": mdp.n_states,
+        "actions": mdp.n_actions,
+        "objective": mdp.objective.kind,
+        "hidden": bool(blueprint.view.hides_state),
+        "lacks_clock": bool(mdp.horizon) and not blueprint.encoding.clocked,
+    }
+    if _is_drawn(mdp):
+        optimal = _when_first_reached(mdp, Losses(scorer.solution).shortfalls == 0)
+        extras["optimal_policy"] = optimal / optimal.sum(axis=1, keepdims=True)
+        extras |= {_MODEL + name: array for name, array in to_arrays(mdp).items()}
+    return extras
+
+
+def stored_model(extras: dict[str, Any]) -> MDP:
+    """The model that `env_extras` kept beside `optimal_policy`."""
+    return from_arrays({name.removeprefix(_MODEL): item for name, item in extras.items() if name.startswith(_MODEL)})
+
+
+def run_extras(scorer: Scorer, agent: Any, discount: float | None) -> dict[str, Any]:
+    """The diagnosis of an agent that has finished training with this discount."""
+    found = _diagnoser(scorer).diagnose(agent, discount)
+    extras: dict[str, Any] = {
+        "parts": {cause: list(astuple(part)) for cause, part in found.parts.items()},
+        "exploration": found.exploration,
+        "critic": None if found.critic is None else asdict(found.critic),
+        "notes": found.notes,
+    }
+    if found.losses is not None and found.mdp is not None:
+        extras |= {
+            "worst": [_describe_loss(found, state) for state in found.worst_states(_WORST_STATES)],
+            "lost_in_all": float(found.losses.by_state.sum()),
+            "endless": found.losses.endless,
+            "unavoidable": found.losses.unavoidable,
+        }
+        if _is_drawn(found.mdp):
+            extras["lost"] = found.losses.by_state
+    if isinstance(scorer, ModelScorer) and found.mdp is not None and _is_drawn(found.mdp):
+        extras["played"] = _when_first_reached(found.mdp, scorer.weights(agent))
+    return extras
+
+
+@lru_cache(maxsize=2)
+def _diagnoser(scorer: Scorer) -> Diagnoser:
+    return Diagnoser(scorer)
+
+
+def _is_drawn(mdp: MDP) -> bool:
+    return mdp.n_states <= MOST_STATES_DRAWN and len(mdp.rows.target) <= _MOST_TRANSITIONS_KEPT
+
+
+def _when_first_reached(mdp: MDP, by_time: np.ndarray) -> Floats:
+    """(S, A) from (1 or H, rows). Time 0 would show most states at a time when they cannot occur."""
+    dynamics = mdp.dynamics
+    if len(by_time) == 1:
+        return mdp.by_pair(by_time[0].astype(np.float64), 0.0)
+    first = distances(dynamics.state_graph, np.flatnonzero(mdp.initial)).clip(0, len(by_time) - 1)
+    return mdp.by_pair(by_time[first[dynamics.owner], np.arange(dynamics.n_rows)].astype(np.float64), 0.0)
+
+
+def _describe_loss(found: Diagnosis, state: int) -> dict[str, Any]:
+    assert found.losses is not None and found.mdp is not None
+    losses = found.losses
+    circles = bool(losses.never_finishes[state] > losses.by_action[state].sum())
+    action = int((losses.plays if circles else losses.by_action)[state].argmax())
+    return {
+        "state": str(found.mdp.states[state]),
+        "action": str(found.mdp.actions[action]),
+        "plays": float(losses.plays[state, action]),
+        "lost": float(losses.by_state[state]),
+        "circles": circles,
+    }

@@ -1,0 +1,132 @@
+"""How each agent stands on each environment: its statistics joined to the diagnoses of its runs."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mdpgym.experiments.saved import Saved, SavedRun
+from mdpgym.experiments.statistics import middle_half
+from mdpgym.experiments.summary import last_checkpoints, summarize
+from mdpgym.plots.style import number
+from mdpgym.scoring.diagnosis_parts import Part
+
+CAUSES = {
+    "memory": "missing memory",
+    "clock": "missing clock",
+    "discount": "agent's discount",
+    "learning": "learning error",
+    "unexplained": "not attributed",
+}
+MARKS = {"exact": "", "reference": "", "upper_bound": "≤ ", "lower_bound": "≥ ", "estimate": "≈ "}
+
+
+@dataclass(frozen=True)
+class Standing:
+    """`row` is the pair's row of `summarize`. `ranked` holds its runs from worst to best, but no undefined ones.
+
+    Diagnostics are averaged over the very runs that the interquartile mean of the gap averages, so the parts
+    add up to it.
+    """
+
+    row: Any
+    style: int
+    ranked: list[SavedRun]
+    scale: float  # beside which smaller figures are rounding
+
+    @property
+    def agent(self) -> str:
+        return self.row.agent
+
+    @property
+    def median_run(self) -> SavedRun | None:
+        return self.ranked[(len(self.ranked) - 1) // 2] if self.ranked else None
+
+    @property
+    def _middle(self) -> list[dict[str, Any]]:
+        return [self.ranked[place].extras for place in middle_half(np.arange(len(self.ranked)))]
+
+    @property
+    def parts(self) -> dict[str, Part]:
+        """The kinds and reasons are the median run's."""
+        if self.median_run is None:
+            return {}
+        return {
+            cause: Part(_mean([extras["parts"].get(cause, [0.0])[0] for extras in self._middle]), kind, reason)
+            for cause, (_, kind, reason) in self.median_run.extras["parts"].items()
+        }
+
+    @property
+    def exploration(self) -> float:
+        return _mean([extras["exploration"] for extras in self._middle])
+
+    @property
+    def critic(self) -> dict[str, Any] | None:
+        critics = [extras["critic"] for extras in self._middle if extras["critic"]]
+        if not critics:
+            return None
+        return critics[0] | {key: _mean([critic[key] for critic in critics]) for key in ("error", "bias", "scale")}
+
+    @property
+    def main_cause(self) -> str:
+        """The largest part of the gap, in words, or "" if there is no gap."""
+        parts = self.parts
+        if not parts or self.row.gap <= 0 or self.text(self.row.gap) == "0":
+            return ""
+        return CAUSES[max(parts, key=lambda cause: parts[cause].size)]
+
+    def text(self, figure: float, kind: str = "exact") -> str:
+        """A figure in the units of the return, marked if it is a bound or an estimate."""
+        shown = number(figure, self.scale)
+        return MARKS[kind] + shown if math.isfinite(figure) and (shown != "0" or kind != "upper_bound") else shown
+
+    def cell(self, measure: str) -> tuple[str, str]:
+        """A column of the summary, and its interval unless that has no width."""
+        row, scale = self.row, 1.0 if measure == "score" else self.scale
+        kind = "exact" if measure == "regret" else row.value_kind
+        if kind == "exact" and row.optimum_kind == "upper_bound":
+            kind = {"gap": "upper_bound", "score": "lower_bound"}.get(measure, kind)
+        figure, low, high = (getattr(row, measure + end) for end in ("", "_low", "_high"))
+        shown = self.text(figure, kind) if measure != "score" else number(figure, scale)
+        if measure == "score" and math.isfinite(figure):
+            shown = MARKS[kind] + shown
+        return shown, interval(low, high, scale)
+
+
+def interval(low: float, high: float, scale: float = 1.0) -> str:
+    ends = number(low, scale), number(high, scale)
+    return "" if ends[0] == ends[1] else f"{ends[0]} to {ends[1]}"
+
+
+def standings(saved: Saved) -> dict[str, list[Standing]]:
+    """For each environment, the agents that finished a run on it, best first."""
+    runs = {(run.env, run.agent, run.seed): run for run in saved.runs}
+    ranked = defaultdict(list)
+    final = last_checkpoints(saved.table).dropna(subset="value").sort_values(["value", "seed"])
+    for env, agent, seed in zip(final["env"], final["agent"], final["seed"], strict=True):
+        ranked[env, agent].append(runs[env, agent, seed])
+    styles = {agent: style for style, agent in enumerate(saved.agents)}
+    found: dict[str, list[Standing]] = {env: [] for env in saved.envs}
+    for row in summarize(saved.table).itertuples(index=False):
+        env = saved.envs[row.env]
+        scale = max(abs(env.optimum), 1e9 * env.optimum_error) if env.optimum_kind == "exact" else abs(env.optimum)
+        found[row.env].append(Standing(row, styles[row.agent], ranked[row.env, row.agent], _finite(scale)))
+    return {env: sorted(own, key=_rank) for env, own in found.items()}
+
+
+def _rank(standing: Standing) -> tuple[bool, float, float]:
+    """Agents whose values differ only by rounding are ranked by how soon they solved the problem."""
+    row, unit = standing.row, 1e-9 * standing.scale or 1e-300
+    with np.errstate(over="ignore"):
+        level = np.round(np.float64(row.gap if math.isfinite(row.optimum) else -row.value) / unit)
+    return math.isnan(row.value), float(level), np.nan_to_num(row.steps_to_solve, nan=math.inf)
+
+
+def _finite(scale: float) -> float:
+    return scale if math.isfinite(scale) else 0.0
+
+
+def _mean(figures: list[float]) -> float:
+    return sum(figures) / len(figures) if figures else math.nan
