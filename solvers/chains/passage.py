@@ -11,6 +11,7 @@ from ..errors import ConvergenceError
 from ..linear import plan_elimination
 from ..linear.dense import DenseElimination
 from ..linear.system import LONGEST_SAFE_TIME
+from ..threads import one_blas_thread
 from .hitting import hitting_times, sum_until_exit
 
 _MOST_WORK_BY_COLUMN = 2e10
@@ -19,7 +20,8 @@ _MOST_WORK_BY_COLUMN = 2e10
 def first_passage_times(moves: csr_array, leak: Floats, labels: Ints) -> Floats:
     """(n, n): the expected steps from i until the chain is in j; 0 for i = j, inf where it may never be."""
     try:
-        return _all_at_once(moves, leak, labels)
+        with one_blas_thread(len(leak)):
+            return _all_at_once(moves, leak, labels)
     except OverflowError:
         if plan_elimination(moves).work * len(leak) > _MOST_WORK_BY_COLUMN:
             raise ConvergenceError(

@@ -18,6 +18,7 @@ from ..errors import ConvergenceError
 from ..linear import factorize, plan_elimination
 from ..linear.checked import solve_checked
 from ..rows import row_of_entries
+from ..threads import one_blas_thread
 from .balance import balancing_logs
 from .powers import power, power_sum
 from .stationary import excursions, stationary_by_class
@@ -46,7 +47,8 @@ def spectral_gap(moves: csr_array, leak: Floats) -> float:
         members = slice(end - size, end)
         block, exits = by_class[members, members].sorted_indices(), leak[order[members]]
         logs = balancing_logs(block)
-        gap = min(gap, _general_gap(block, exits) if logs is None else _reversible_gap(block, exits, logs))
+        with one_blas_thread(size):
+            gap = min(gap, _general_gap(block, exits) if logs is None else _reversible_gap(block, exits, logs))
     return float(gap)
 
 

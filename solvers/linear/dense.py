@@ -7,6 +7,7 @@ from scipy.linalg.blas import dtrsm
 from scipy.sparse import csr_array
 
 from ..arrays import Floats
+from ..threads import one_blas_thread
 from .front import blas_arguments, eliminate
 from .system import Elimination, count_roundings
 
@@ -18,7 +19,8 @@ class DenseElimination(Elimination):
         front = np.empty((size, size + 1))
         front[:, :size] = moves.toarray()
         front[:, size] = leak
-        eliminate(front.reshape(-1), size, size, *blas_arguments())
+        with one_blas_thread(size):
+            eliminate(front.reshape(-1), size, size, *blas_arguments())
         # L and U in one array. BLAS subtracts these negative entries, which is to add.
         self._factors = -front[:, :size]
         self._factors.reshape(-1)[:: size + 1] *= -1
@@ -33,8 +35,9 @@ class DenseElimination(Elimination):
         if b.size == 0:
             return np.zeros(b.shape)
         x = columns = b.reshape(len(b), -1)
-        for unit in (transposed, not transposed):
-            x = dtrsm(1.0, self._factors.T, x, lower=unit, trans_a=not transposed, diag=unit)
+        with one_blas_thread(len(b)):
+            for unit in (transposed, not transposed):
+                x = dtrsm(1.0, self._factors.T, x, lower=unit, trans_a=not transposed, diag=unit)
         if not np.isfinite(x).all():
             x = self._substitute_past_overflow(columns, transposed)
         return x.reshape(b.shape)

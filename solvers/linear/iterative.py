@@ -10,6 +10,7 @@ from ..arrays import EPS, Floats, Ints
 from ..csr import off_diagonal, parts, row_sums
 from ..errors import ConvergenceError
 from ..jit import kernel
+from ..threads import one_blas_thread
 from .system import TransientSystem
 
 _ROUNDS = 8
@@ -62,11 +63,12 @@ class _Iteration:
                 break
             problem = operator, residual / worst, start
             wanted = max(max(rounding, enough / 1000) / worst, 1e-9)
-            if not self._is_slow:
-                step, self._is_slow = bicgstab(*problem, rtol=wanted, maxiter=_PLAIN_STEPS)
-            if self._is_slow:
-                inverse = LinearOperator(operator.shape, self._precondition, dtype=np.float64)
-                step, _ = bicgstab(*problem, rtol=wanted, maxiter=_PRECONDITIONED_STEPS, M=inverse)
+            with one_blas_thread(len(b)):
+                if not self._is_slow:
+                    step, self._is_slow = bicgstab(*problem, rtol=wanted, maxiter=_PLAIN_STEPS)
+                if self._is_slow:
+                    inverse = LinearOperator(operator.shape, self._precondition, dtype=np.float64)
+                    step, _ = bicgstab(*problem, rtol=wanted, maxiter=_PRECONDITIONED_STEPS, M=inverse)
             x = x + worst * step
             residual = b - operator @ x
         raise ConvergenceError("The iteration has stalled.")

@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from ..arrays import Floats, Ints
 from ..csr import parts
 from ..jit import kernel, reordering_kernel
+from ..threads import one_blas_thread
 from .front import blas_arguments, eliminate
 from .symbolic import Fronts
 from .system import Elimination
@@ -43,18 +44,19 @@ class SparseElimination(Elimination):
         self._layout = fronts.first_pivot, fronts.first_member, fronts.members, fronts.first_number
         self._factors = np.empty(fronts.first_number[-1])
         self._widest = widest = int(np.diff(fronts.first_member).max())
-        fits = _factorize(
-            *self._layout,
-            fronts.n_children,
-            self._entries.starts,
-            *self._entries.listed,
-            self._entries.leak,
-            self._factors,
-            np.empty(widest * (widest + 1)),
-            np.empty(fronts.stack_size),
-            *np.zeros((3, len(leak) + 1), dtype=np.uint32),
-            *blas_arguments(),
-        )
+        with one_blas_thread(widest):
+            fits = _factorize(
+                *self._layout,
+                fronts.n_children,
+                self._entries.starts,
+                *self._entries.listed,
+                self._entries.leak,
+                self._factors,
+                np.empty(widest * (widest + 1)),
+                np.empty(fronts.stack_size),
+                *np.zeros((3, len(leak) + 1), dtype=np.uint32),
+                *blas_arguments(),
+            )
         if not fits:
             raise ValueError("The matrix has an entry outside the pattern of its plan.")
 
