@@ -19,9 +19,14 @@ class Request:
     threshold: float | None = None
     keep_iterates: bool = False
     share: float = 1.0  # of the tolerance, for one stage among several
+    least_scale: float = 1e-280  # stands in for the largest value where that is 0
 
     def tolerance(self, largest_value: float) -> float:
-        return self.share * (max(RELATIVE_TOLERANCE * largest_value, 1e-300) if self.tol is None else self.tol)
+        return self.share * (self.tol or RELATIVE_TOLERANCE * max(largest_value, self.least_scale))
+
+    def for_stage(self, share: float) -> "Request":
+        """The same accuracy, or a share of it, by the default method."""
+        return Request(tol=self.tol, share=self.share * share, least_scale=self.least_scale)
 
     def starting_from(self, convert: Callable[[Floats], Floats]) -> "Request":
         """The same request, for a model whose states differ."""

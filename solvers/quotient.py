@@ -1,11 +1,13 @@
 """End components, each shrunk to one state that may either rest for good or take any member's way out."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from .answer import Answer, Request
-from .arrays import Bools, Floats, Ints
+from .answer import Answer, Request, largest
+from .arrays import EPS, Bools, Floats, Ints
+from .classes import can_reach
 from .dynamics import Dynamics
 from .graphs import Graph
 from .rows import indptr_of
@@ -27,17 +29,11 @@ def solve_quotient(
     """
     count = len(rest_value)
     if not count:
-        return solve_transient(model, 1.0, request, doubt)
+        return _solve(model, request, doubt)
     alone = component < 0
     merged = np.where(alone, count + np.cumsum(alone) - 1, component).astype(np.int32)
     quotient = _with_rests(model, merged, np.flatnonzero(~inside), rest_value)
-
-    def best_member(values: Floats) -> Floats:
-        best = np.full(quotient.n_states, -np.inf)
-        np.maximum.at(best, merged, values)
-        return best
-
-    answer = solve_transient(quotient, 1.0, request.starting_from(best_member), doubt)
+    answer = _solve(quotient, request.starting_from(partial(_highest, merged)), doubt)
     chosen = quotient.origin[answer.policy]
     exits = chosen[chosen >= 0]
     policy = rest_policy.astype(np.int32)
@@ -49,6 +45,47 @@ def solve_quotient(
     policy[model.owner[exits]] = exits
     progress = answer.progress.convert(lambda values: values[merged])
     return replace(answer, values=answer.values[merged], policy=policy, errors=answer.errors[merged], progress=progress)
+
+
+def _solve(model: Dynamics, request: Request, doubt: float) -> Answer:
+    answer = solve_transient(model, 1.0, request, doubt)
+    tolerance = request.tolerance(largest(answer.values))
+    if answer.bound <= tolerance or answer.progress.stopped_early or not tolerance or model.n_rows == model.n_states:
+        return answer
+    errors = np.fmin(answer.errors, _errors_by_merging(model, answer, tolerance, doubt))
+    if errors.max() <= tolerance or request.method in ("value_iteration", "modified_policy_iteration"):
+        return replace(answer, errors=errors)
+    exactly = Request("policy_iteration", start=answer.values, share=0.0)
+    return replace(solve_transient(model, 1.0, exactly, doubt), progress=answer.progress)
+
+
+def _errors_by_merging(model: Dynamics, answer: Answer, tolerance: float, doubt: float) -> Floats:
+    """A proof for plateaus of nearly equal value, on which nearly optimal policies may wander almost for ever.
+
+    Merging states lets a policy jump between them, which can only raise the optimum. Merging each plateau
+    raises it by little, and makes the wandering free.
+    """
+    values = answer.values
+    level = np.unique(np.round((values.max() - values) / (tolerance / 64)), return_inverse=True)[1].astype(np.int32)
+    if level.max() + 1 == model.n_states or doubt:
+        return np.full(model.n_states, np.inf)
+    merged = model.regroup(np.argsort(level[model.owner], kind="stable"), level)
+    component, inside = Graph(merged).end_components(merged.reward == 0)
+    never_best = np.full(component.max() + 1, values.min() - tolerance)
+    request = Request(tol=tolerance / 4, start=_highest(level, values))
+    above = solve_quotient(merged, component, inside, never_best, merged.first_flagged_row(inside), request)
+    chain = model.select(answer.policy)
+    if not can_reach(chain.moves, chain.leak > 0).all():
+        return np.full(model.n_states, np.inf)
+    own = solve_transient(chain, 1.0, Request(tol=tolerance / 4))
+    excess = (above.values + above.errors)[level] - values
+    return np.maximum(excess, np.abs(own.values - values) + own.errors) + 2 * EPS * np.abs(values)
+
+
+def _highest(group: Ints, values: Floats) -> Floats:
+    highest = np.full(group.max() + 1, -np.inf)
+    np.maximum.at(highest, group, values)
+    return highest
 
 
 def _with_rests(model: Dynamics, merged: Ints, rows: Ints, rest_value: Floats) -> Dynamics:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mdpgym.exact.objectives import input_rounding, solve_stationary, tolerance_of
+from mdpgym.exact.objectives import input_rounding, least_scale, solve_stationary, tolerance_of
 from mdpgym.exact.results import Basis, Evaluation
 from mdpgym.models.mdp import MDP
 from mdpgym.models.policy import policy_weights
@@ -29,7 +29,8 @@ def evaluate_weights(mdp: MDP, weights: Floats) -> Evaluation:
         values, next_values, bound = evaluate_horizon(model, objective.discount, objective.horizon, weights)
         basis = Basis(solved=model, errors=np.full(mdp.n_states, bound), next_values=next_values)
         return Evaluation(mdp, frozen(values), bound + input_rounding(mdp, 0.0, objective.horizon), basis)
-    chain, request = model.mix(weights[0]), Request()
+    chain = model.mix(weights[0])
+    request = Request(least_scale=least_scale(chain))
     answer, bias = solve_stationary(mdp, chain, request)
     tolerance = tolerance_of(answer, chain, request)
     if not answer.bound <= _LOOSEST * tolerance:

@@ -32,9 +32,15 @@ def solve_stationary(mdp: MDP, model: Dynamics, request: Request) -> tuple[Answe
         ) from None
 
 
+def least_scale(model: Dynamics) -> float:
+    """Values of 0 set no scale for the default tolerance, so the smallest reward sets a floor."""
+    sizes = np.abs(model.reward)
+    return 1e-6 * float(sizes.min(where=sizes > 0, initial=largest(sizes) or 1.0))
+
+
 def tolerance_of(answer: Answer, model: Dynamics, request: Request) -> float:
-    """A gain or total of 0 sets no scale, so the rewards set a floor."""
-    return request.tolerance(max(largest(answer.values), 1e-3 * largest(model.reward[answer.policy])))
+    """A gain can be far smaller than the rewards that it averages, and is then only as exact as they are."""
+    return request.tolerance(max(largest(answer.values), 1e-4 * largest(model.reward[answer.policy])))
 
 
 def input_rounding(mdp: MDP, size: float, steps: float) -> float:

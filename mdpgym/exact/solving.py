@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mdpgym.errors import InputError, suggestion
-from mdpgym.exact.objectives import input_rounding, solve_stationary, tolerance_of
+from mdpgym.exact.objectives import input_rounding, least_scale, solve_stationary, tolerance_of
 from mdpgym.exact.results import Basis, Solution
 from mdpgym.models.inputs import floats, whole_number
 from mdpgym.models.mdp import MDP
@@ -66,6 +66,7 @@ def solve(
         max_iterations=None if max_iterations is None else whole_number("max_iterations", max_iterations),
         threshold=None if threshold is None else _positive("threshold", threshold),
         keep_iterates=keep_iterates,
+        least_scale=least_scale(model.dynamics) if tol is None else 0.0,
     )
     return _solve_horizon(model, model.horizon, request) if model.horizon else _solve_stationary(model, request)
 
@@ -88,7 +89,7 @@ def _solve_stationary(mdp: MDP, request: Request) -> Solution:
     model = mdp.dynamics
     answer, bias = solve_stationary(mdp, model, request)
     progress, tolerance = answer.progress, tolerance_of(answer, model, request)
-    if not progress.stopped_early:
+    if request.max_iterations is None and request.threshold is None:
         _require(answer.bound, tolerance, request)
     return Solution(
         mdp,

@@ -39,9 +39,7 @@ class Entries:
         ends = self.indptr[rows + 1]
         self.target = np.insert(self.target, ends, rows // self.n_actions)
         self.probability = np.insert(self.probability, ends, probability)
-        self.reward = np.insert(
-            self.reward, ends, 0.0 if self.pair_reward is None else self.pair_reward[rows]
-        )
+        self.reward = np.insert(self.reward, ends, 0.0 if self.pair_reward is None else self.pair_reward[rows])
         self.stops = np.insert(self.stops, ends, True)
         self.indptr = self.indptr + indptr_of(np.bincount(rows, minlength=len(self.indptr) - 1))
 
@@ -62,23 +60,17 @@ def entries_of_lists(columns: tuple[Any, ...], n_states: int, n_actions: int) ->
         state, action, *outcomes = np.broadcast_arrays(*checked)
     except ValueError:
         shapes = ", ".join(str(column.shape) for column in checked)
-        raise InputError(
-            f"The transition arrays have shapes {shapes}. They must broadcast together."
-        ) from None
+        raise InputError(f"The transition arrays have shapes {shapes}. They must broadcast together.") from None
     check_size(n_states, n_actions, state.size)
     row = (state.astype(np.int32) * np.int32(n_actions) + action.astype(np.int32)).ravel()
     dtypes = (np.int32, np.float64, np.float64, bool)
-    copies = [
-        np.array(column, dtype, order="C").ravel() for column, dtype in zip(outcomes, dtypes, strict=True)
-    ]
+    copies = [np.array(column, dtype, order="C").ravel() for column, dtype in zip(outcomes, dtypes, strict=True)]
     if (row[1:] < row[:-1]).any():
         order = np.argsort(row, kind="stable")
         copies = [column[order] for column in copies]
     target, probability, reward, stops = copies
     indptr = indptr_of(np.bincount(row, minlength=n_states * n_actions))
-    return Entries(
-        n_states, n_actions, indptr, target, probability, reward, stops, eps=_precision(columns[3])
-    )
+    return Entries(n_states, n_actions, indptr, target, probability, reward, stops, eps=_precision(columns[3]))
 
 
 def entries_of_matrices(transitions: Any, rewards: Any, action_first: bool = False) -> Entries:
@@ -116,9 +108,7 @@ def _precision(array: Any) -> float:
 
 
 def _is_sparse(value: Any) -> bool:
-    listed = isinstance(value, list | tuple) or (
-        getattr(value, "dtype", None) == np.object_ and value.ndim == 1
-    )
+    listed = isinstance(value, list | tuple) or (getattr(value, "dtype", None) == np.object_ and value.ndim == 1)
     return sp.issparse(value) or (listed and len(value) > 0 and all(map(sp.issparse, value)))
 
 
@@ -127,9 +117,9 @@ def _matrix(what: str, value: Any, action_first: bool) -> sp.csr_array:
     if not _is_sparse(value):
         return _dense_matrix(what, floats(what, value), action_first)
     if sp.issparse(value):
-        matrix = _checked_sparse(what, value)
+        matrix = checked_sparse(what, value)
     elif action_first and all(block.shape == (value[0].shape[0],) * 2 for block in value):
-        matrix = sp.vstack([_checked_sparse(what, block) for block in value], format="csr")
+        matrix = sp.vstack([checked_sparse(what, block) for block in value], format="csr")
     else:
         raise InputError(f"A list of sparse {what} needs one (S, S) matrix an action, and action_first=True.")
     n_rows, n_states = matrix.shape
@@ -138,7 +128,7 @@ def _matrix(what: str, value: Any, action_first: bool) -> sp.csr_array:
     return matrix[np.arange(n_rows).reshape(-1, n_states).T.ravel()] if action_first else matrix
 
 
-def _checked_sparse(what: str, matrix: Any) -> sp.csr_array:
+def checked_sparse(what: str, matrix: Any) -> sp.csr_array:
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
         raise InputError(f"The sparse {what} must be a 2-D matrix of real numbers, (S * A, S).")
     check_size(matrix.shape[1], max(1, matrix.shape[0] // max(1, matrix.shape[1])))
@@ -158,13 +148,14 @@ def _dense_matrix(what: str, array: Floats, action_first: bool) -> sp.csr_array:
     if array.ndim != 3 or not array.size or array.shape[int(action_first)] != array.shape[2]:
         hint = ""
         if array.ndim == 3 and array.size and array.shape[int(not action_first)] == array.shape[2]:
-            other = (
-                "(S, A, S): leave out action_first" if action_first else "(A, S, S): pass action_first=True"
-            )
+            other = "(S, A, S): leave out action_first" if action_first else "(A, S, S): pass action_first=True"
             hint = f" This looks like {other}."
         elif array.ndim == 2 and array.shape[0] == array.shape[1]:
             hint = " For a single (S, S) matrix, use MarkovChain."
         layout = "(A, S, S)" if action_first else "(S, A, S), or a SciPy sparse (S * A, S)"
         raise InputError(f"The {what} have shape {array.shape}. Give {layout}.{hint}")
     by_state = array.transpose(1, 0, 2) if action_first else array
-    return sp.csr_array(by_state.reshape(-1, array.shape[2]))
+    flat = by_state.reshape(-1, array.shape[2])
+    stored = flat != 0
+    columns = np.broadcast_to(np.arange(flat.shape[1], dtype=np.int32), flat.shape)
+    return sp.csr_array((flat[stored], columns[stored], indptr_of(stored.sum(axis=1))), flat.shape)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -43,6 +43,8 @@ class View:
 
 @runtime_checkable
 class Model(Protocol):
-    """Anything that can be played as an environment."""
+    """Anything that can be played as an environment: an `Immutable` with a view."""
+
+    def _set(self, **fields: Any) -> None: ...
 
     def view(self) -> View: ...

@@ -3,14 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from mdpgym.envs.sources import as_env
 from mdpgym.errors import InputError
 from mdpgym.exact.evaluation import evaluate_weights
-from mdpgym.models.view import Model
 from mdpgym.scoring.model_scorer import ModelScorer
 from mdpgym.scoring.scorer import Scorer, Value
 from mdpgym.scoring.tables import is_tabulable, weights_of
-from mdpgym.wrappers.stack import blueprint_of, copies_in, layers_of, require_harmless
+from mdpgym.wrappers.stack import blueprint_of, copies_in, layers_of, opened, require_harmless
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,7 @@ def evaluate(env: Any, policy: Any, *, deterministic: bool = True, discount: flo
     A forbidden action counts as a uniformly random allowed one, as it does in play. A policy that has no table,
     such as a recurrent network, gets a `StartValue` whose `kind` is "estimate".
     """
-    env = _opened(env)
+    env = opened(env, discount)
     if _tagging_env(env) is not None:
         return StartValue.of(scorer_for(env, discount).value(policy, greedy=deterministic))
     blueprint = blueprint_of(env, discount)
@@ -53,7 +51,7 @@ def evaluate(env: Any, policy: Any, *, deterministic: bool = True, discount: flo
 
 def scorer_for(env: Any, discount: float | None = None) -> Scorer:
     """Solve the environment's model once, to score many policies on it."""
-    env = _opened(env)
+    env = opened(env, discount)
     if (tagging := _tagging_env(env)) is None:
         return ModelScorer(blueprint_of(env, discount))
     if discount is not None:
@@ -61,10 +59,6 @@ def scorer_for(env: Any, discount: float | None = None) -> Scorer:
     from mdpgym.scoring.tagging import TaggingScorer
 
     return TaggingScorer(tagging)
-
-
-def _opened(env: Any) -> Any:
-    return env if isinstance(env, Model) else as_env(env)
 
 
 def _tagging_env(env: Any) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 
 from mdpgym.envs.blueprint import Blueprint, default_time_limit
 from mdpgym.envs.encodings import Encoding, Index
-from mdpgym.envs.sources import as_env
+from mdpgym.envs.sources import as_env, is_file
 from mdpgym.errors import InputError
 from mdpgym.formats.toy_text import import_table
 from mdpgym.models.mdp import MDP
@@ -23,6 +23,7 @@ _HARMLESS = {
         *("RecordVideo", "RenderCollection", "HumanRendering", "DictInfoToList", "NormalizeReward"),
     },
     "stable_baselines3": {"Monitor", "VecMonitor", "VecCheckNan", "VecVideoRecorder"},
+    "mdpgym": {"OwnStream", "Metered"},
 }
 _RECODING = {
     "gymnasium": {"FlattenObservation", "DtypeObservation", "ReshapeObservation", "RescaleObservation"},
@@ -68,7 +69,14 @@ def blueprint_of(env: Any, discount: float | None = None) -> Blueprint:
         env = replace(bare, time_limit=default_time_limit(bare.mdp))
     if isinstance(env, Blueprint):
         return _with_discount(env, discount)
-    return _through(layers_of(as_env(env)), discount)
+    return _through(layers_of(opened(env, discount)), discount)
+
+
+def opened(source: Any, discount: float | None) -> Any:
+    """The environment that an id or a file names. A file may need the discount, as many hold no objective."""
+    if isinstance(source, Model):
+        return source
+    return as_env(source, discount=discount) if is_file(source) else as_env(source)
 
 
 def layers_of(env: Any) -> list[Any]:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..answer import Progress
+from ..answer import RELATIVE_TOLERANCE, Progress, Request
 from ..arrays import Bools, Floats, Ints
 from ..dynamics import Dynamics
 from ..residuals import Precise
@@ -36,6 +36,12 @@ class Components:
     @cached_property
     def first_state(self) -> Ints:
         return indptr_of(np.bincount(self.label))[:-1]
+
+    def tolerances(self, gain: Floats, request: Request) -> Floats:
+        """Each component is solved on its own scale, so that a huge gain does not blur a small one."""
+        if request.tol is not None:
+            return np.full(len(gain), request.tolerance(0.0))
+        return np.maximum(request.share * RELATIVE_TOLERANCE * np.abs(gain), request.tolerance(0.0))
 
     def highest(self, by_state: Floats) -> Floats:
         return np.maximum.reduceat(by_state, self.first_state)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..answer import Progress, Request, largest
+from ..answer import Progress, Request
 from ..arrays import EPS, Floats
 from ..backup import PolicySweeper, backup
 from ..improvement import SMALL_MODEL
@@ -24,7 +24,7 @@ def best_gains(parts: Components, request: Request) -> Gains:
         start = relative_values(parts.model, parts.label)
     elif request.method == "auto" and parts.model.n_states > SMALL_MODEL:
         gains = _relative_value_iteration(parts, progress, start)
-        if gains.errors.max() <= request.tolerance(largest(gains.gain)):
+        if (gains.errors <= parts.tolerances(gains.gain, request)).all():
             return gains
         start = gains.relative.high
     return policy_iteration(parts, progress, start)
@@ -41,12 +41,13 @@ def _relative_value_iteration(parts: Components, progress: Progress, start: Floa
         switches = backup(*model.arrays, 1.0, values, improved, policy)[3]
         change = improved - values
         least, greatest = parts.lowest(change), parts.highest(change)
-        rounding = (model.longest_row + 4) * EPS * (largest(values) + largest(improved))
+        rounding = (model.longest_row + 4) * EPS * parts.highest(np.abs(values) + np.abs(improved))
         gain, residual = (least + greatest) / 2, float((greatest - least).max())
-        shortfall = (residual / 2 + rounding) / request.tolerance(largest(gain))
+        errors = (greatest - least) / 2 + rounding
+        shortfall = float((errors / parts.tolerances(gain, request)).max())
         must_stop = progress.record(gain, residual)
-        if must_stop or shortfall <= 1 or residual <= rounding / 8 or not pace.goes_on(shortfall):
-            return Gains(gain, (greatest - least) / 2 + rounding, Precise.of(values), np.inf, policy, progress)
+        if must_stop or shortfall <= 1 or (errors <= 1.1 * rounding).all() or not pace.goes_on(shortfall):
+            return Gains(gain, errors, Precise.of(values), np.inf, policy, progress)
         values += _STEP_SIZE * change
         if sweeper is not None:
             if switches:

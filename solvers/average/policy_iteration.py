@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..answer import Progress, largest
+from ..answer import Progress
 from ..arrays import EPS, Bools, Floats, Ints
 from ..backup import row_values
 from ..chains.stationary import stationary_by_class
@@ -38,11 +38,11 @@ def policy_iteration(parts: Components, progress: Progress, start: Floats | None
         preference[cycles.anchors] = 1.0
         must_stop = progress.record(gain, float(np.abs(gain - previous).max()))
         previous = gain
-        tolerance = progress.request.tolerance(largest(gain))
+        tolerance = parts.tolerances(gain, progress.request)
         may_settle = model.n_states > SMALL_MODEL
         if has_choice and not must_stop:
             better, lead = improve_plainly(model, 1.0, policy, relative)
-            if lead > (tolerance if may_settle else 0) and not np.array_equal(better, policy):
+            if lead > (tolerance.min() if may_settle else 0) and not np.array_equal(better, policy):
                 better, better_recurrent = _with_one_class(parts, graph, better)
                 if history.is_new(better):
                     policy, recurrent = better, better_recurrent
@@ -57,9 +57,9 @@ def policy_iteration(parts: Components, progress: Progress, start: Floats | None
         steps = float(cycles.steps.max())
         gains = Gains(precise_gain.high, errors, precise, 4 * own.max() * steps, policy, progress)
         if not has_choice:
-            return gains if errors.max() <= 1e-3 * tolerance else cycles.tightened(gains, gain)
+            return gains if (errors <= 1e-3 * tolerance).all() else cycles.tightened(gains, gain)
         better = improve_precisely(model, policy, relative, found, 2 * steps)
-        if must_stop or np.array_equal(better, policy) or (may_settle and errors.max() <= tolerance):
+        if must_stop or np.array_equal(better, policy) or (may_settle and (errors <= tolerance).all()):
             return gains
         policy, recurrent = _with_one_class(parts, graph, better)
         if not history.is_new(policy):

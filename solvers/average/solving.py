@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from ..answer import Answer, Progress, Request, largest
-from ..arrays import EPS, Bools, Floats, Ints
+from ..answer import RELATIVE_TOLERANCE, Answer, Progress, Request, largest
+from ..arrays import Bools, Floats, Ints
 from ..chains.stationary import stationary_by_class
 from ..classes import recurrent_labels
 from ..dynamics import Dynamics
@@ -45,7 +45,7 @@ class GainAnalysis:
         gains = best_gains(parts, replace(request.starting_from(lambda h: h[parts.members]), share=request.share / 2))
         gains = _without_rounding(parts, gains)
         rest_policy = parts.spread(parts.model.origin[gains.policy], model.n_states, 0)
-        unpaid, choosing = model.with_reward(np.zeros(model.n_rows)), Request(tol=request.tol, share=request.share / 2)
+        unpaid, choosing = model.with_reward(np.zeros(model.n_rows)), request.for_stage(0.25)
 
         def choose(gain: Floats) -> Answer:
             if inside.all():
@@ -53,8 +53,13 @@ class GainAnalysis:
             return solve_quotient(unpaid, component, inside, gain, rest_policy, choosing)
 
         chosen = choose(gains.gain)
+        inherited = np.full(model.n_states, gains.errors.max())
+        if (inherited > RELATIVE_TOLERANCE * np.abs(chosen.values)).any() and inherited[0] > request.tolerance(0.0):
+            # A state inherits only the errors of the components that it can reach.
+            worst = choose(gains.errors)
+            inherited = np.minimum(inherited, worst.values + worst.errors)
         progress = gains.progress.convert(lambda gain: choose(gain).values)
-        answer = Answer(chosen.values, chosen.policy, chosen.errors + gains.errors.max(), model.n_states, progress)
+        answer = Answer(chosen.values, chosen.policy, chosen.errors + inherited, model.n_states, progress)
         return cls(model, parts, gains, answer)
 
     def conserving(self) -> Bools:
@@ -93,7 +98,9 @@ def solve_average(model: Dynamics, request: Request) -> AverageAnswer:
     analysis = GainAnalysis.of(model, request)
     answer, parts, gains = analysis.answer, analysis.parts, analysis.gains
     if parts is not None and gains is not None and parts.model.n_rows == model.n_rows and len(gains.gain) == 1:
-        return AverageAnswer(answer, partial(_centred, model, answer.policy, gains.relative.high))
+        chain = model.select(answer.policy)
+        if (labels := recurrent_labels(chain.moves, chain.leak)).max() == 0:
+            return AverageAnswer(answer, partial(_centred, chain, labels, gains.relative.high))
     if model.n_rows == model.n_states:
         return AverageAnswer(answer, partial(_own_bias, analysis))
     if not answer.progress.stopped_early:
@@ -101,9 +108,10 @@ def solve_average(model: Dynamics, request: Request) -> AverageAnswer:
         if np.array_equal(bias.policy, answer.policy):
             return AverageAnswer(answer, bias.values.copy)
         # Rows that were taken to conserve the gain may lose it slowly, so check what this policy earns.
-        earned = GainAnalysis.of(model.select(bias.policy), Request(tol=request.tol, share=0.01)).answer
+        earned = GainAnalysis.of(model.select(bias.policy), request.for_stage(0.01)).answer
         errors = np.maximum(answer.errors, np.abs(earned.values - answer.values) + earned.errors)
-        if errors.max() <= max(request.tolerance(largest(answer.values)), 4 * answer.bound, ROUNDING * EPS):
+        allowed = request.tol or np.maximum(RELATIVE_TOLERANCE * np.abs(answer.values), request.tolerance(0.0))
+        if (errors <= np.maximum(allowed, 2 * answer.errors)).all():
             return AverageAnswer(replace(answer, policy=bias.policy, errors=errors), bias.values.copy)
     return AverageAnswer(answer, partial(_own_bias, GainAnalysis.of(model.select(answer.policy), Request())))
 
@@ -112,11 +120,9 @@ def _own_bias(analysis: GainAnalysis) -> Floats:
     return analysis.best_bias(Request()).values
 
 
-def _centred(model: Dynamics, policy: Ints, relative: Floats) -> Floats:
+def _centred(chain: Dynamics, labels: Ints, relative: Floats) -> Floats:
     """Relative values, shifted to have long-run mean 0."""
-    chain = model.select(policy)
-    labels = recurrent_labels(chain.moves, chain.leak)
-    return relative - stationary_by_class(chain.moves, labels) @ relative / (labels.max() + 1)
+    return relative - stationary_by_class(chain.moves, labels) @ relative
 
 
 def _without_rounding(parts: Components, gains: Gains) -> Gains:

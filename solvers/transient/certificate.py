@@ -15,7 +15,7 @@ from ..residuals import Precise, Residuals, residuals
 from .evaluation import Factorizer, PolicyValues
 
 _LEAST_DRIFT = 0.125
-_MOST_ROUNDS = 60
+_MOST_ROUNDS = 25
 
 
 def certify(
@@ -26,10 +26,12 @@ def certify(
     found: Residuals,
     doubt: float = 0.0,
     evaluated: PolicyValues | None = None,
+    wanted: float = np.inf,
 ) -> tuple[Floats, float]:
     """The error of each of `values.high`, infinite if there is no proof, and the length of the process.
 
-    `found` holds the residuals of `values`, and `doubt` bounds the error in any reward.
+    `found` holds the residuals of `values`, and `doubt` bounds the error in any reward. The search for a
+    proof ends once it cannot come within `wanted`.
     """
     model = factorizer.model
     needed = found.advantage + found.slack + doubt
@@ -38,7 +40,7 @@ def certify(
         steps = 1 / (1 - discount)
         proof = np.full(model.n_states, needed.max() * steps), steps
     else:
-        proof = _by_cost(model, values.high, needed, found) or _by_time(factorizer, policy, needed, evaluated)
+        proof = _by_cost(model, values.high, needed, found) or _by_time(factorizer, policy, needed, evaluated, wanted)
     return proof[0] * (1 + 8 * EPS) + np.abs(values.low), proof[1]
 
 
@@ -60,7 +62,7 @@ def _by_cost(model: Dynamics, values: Floats, needed: Floats, found: Residuals) 
 
 
 def _by_time(
-    factorizer: Factorizer, policy: Ints, needed: Floats, evaluated: PolicyValues | None
+    factorizer: Factorizer, policy: Ints, needed: Floats, evaluated: PolicyValues | None, wanted: float
 ) -> tuple[Floats, float]:
     """The shape is the time that the slowest of the nearly optimal policies takes to stop."""
     model = factorizer.model
@@ -82,6 +84,8 @@ def _by_time(
         failing: Bools = ~helps & (watched | (needed > multiple * drift * (1 + 8 * EPS)))
         if not failing.any():
             return multiple * shape.high, float(shape.high.max())
+        if multiple * shape.high.max() > wanted:
+            break
         watched |= failing
         slower = np.logical_or.reduceat(failing, model.first_row[:-1])
         slowest, evaluated = np.where(slower, model.greedy(np.where(failing, -drift, -np.inf)), slowest), None

@@ -26,7 +26,10 @@ def policy_iteration(
     doubt: float = 0.0,
     look_ahead: LookAhead | None = None,
 ) -> Answer:
-    """Begins with a policy that is greedy for `start`. Runs in ordinary precision until that sees no gain."""
+    """Begins with a policy that is greedy for `start`. Runs in ordinary precision until that sees no gain.
+
+    A large model is left as soon as its tolerance is met, or its ties turn out too slow for a proof.
+    """
     graph, factorizer, history = Graph(model), Factorizer(model), History()
     nowhere, can_stop = np.zeros(model.n_states, dtype=bool), model.leak > 0
     has_choice = model.n_rows > model.n_states
@@ -63,11 +66,12 @@ def policy_iteration(
         better = improve_precisely(model, policy, values, found, steps) if has_choice else policy
         is_last = must_stop or np.array_equal(better, policy) or not history.is_new(better := stopping(better))
         if is_last or (may_settle and found.advantage.max() * steps <= tolerance):
-            errors, steps = certify(factorizer, discount, precise, policy, found, doubt, evaluated)
+            wanted = np.inf if must_stop else tolerance or np.inf
+            errors, steps = certify(factorizer, discount, precise, policy, found, doubt, evaluated, wanted)
             answer = Answer(precise.high, policy, errors, steps, progress)
             if not has_choice and not answer.bound <= 1e-3 * tolerance:
                 answer = _tightened(answer, evaluated, doubt)
-            if is_last or answer.bound <= tolerance:
+            if is_last or not tolerance < answer.bound < np.inf:
                 return answer
         policy = better
 

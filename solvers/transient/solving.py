@@ -21,7 +21,7 @@ def solve_transient(model: Dynamics, discount: float, request: Request, doubt: f
     """`doubt` bounds the error in each reward."""
     answer = _solve(model, discount, request, doubt)
     if request.tol is None and not answer.progress.stopped_early:
-        return _sharpened(answer, model, discount, doubt)
+        return _sharpened(answer, model, discount, request, doubt)
     return answer
 
 
@@ -43,11 +43,13 @@ def _solve(model: Dynamics, discount: float, request: Request, doubt: float) -> 
     return policy_iteration(model, discount, progress, start, doubt)
 
 
-def _sharpened(answer: Answer, model: Dynamics, discount: float, doubt: float) -> Answer:
+def _sharpened(answer: Answer, model: Dynamics, discount: float, request: Request, doubt: float) -> Answer:
     """Solve again, on their own scale, the states of small value that cannot reach a large one."""
+    if answer.bound <= request.tolerance(0.0) or not np.isfinite(answer.bound):
+        return answer
     sizes = np.abs(answer.values)
     small = sizes < _FAR_SMALLER * sizes.max(initial=0.0)
-    if not (small & (answer.errors > RELATIVE_TOLERANCE * sizes)).any() or not np.isfinite(answer.bound):
+    if not (small & (answer.errors > RELATIVE_TOLERANCE * sizes)).any():
         return answer
     closed = _closed_part(model, small)
     if not closed.any():
@@ -56,7 +58,7 @@ def _sharpened(answer: Answer, model: Dynamics, discount: float, doubt: float) -
     values, policy, errors = answer.values.copy(), answer.policy.copy(), answer.errors.copy()
     if not part.reward.any() and not doubt:
         values[closed] = errors[closed] = 0.0
-    elif (again := solve_transient(part, discount, Request(), doubt)).bound < errors[closed].max():
+    elif (again := solve_transient(part, discount, request.for_stage(1.0), doubt)).bound < errors[closed].max():
         values[closed], policy[closed], errors[closed] = again.values, part.origin[again.policy], again.errors
         # The new choices can cost the states upstream no more than this.
         errors[~closed] += 2 * again.bound

@@ -53,7 +53,12 @@ def value_iteration(
                 shortfall = answer.bound / tolerance
                 next_proof = change / min(max(shortfall, 2.0), 1e3)
         residual = greatest - least if extrapolates else change
-        if must_stop or shortfall <= 1 or residual <= rounding / 8 or not pace.goes_on(shortfall):
+        is_level = residual <= rounding / 8
+        if is_level and shortfall > 1 and abs(shift) > size / 2:
+            # The rounding of values that are still far out may be all that is in the way.
+            values += shift
+            size, is_level, shift = largest(values), False, 0.0
+        if must_stop or shortfall <= 1 or is_level or not pace.goes_on(shortfall):
             if slowest < 1:
                 return Answer(values + shift, policy, np.full(model.n_states, bound), steps, progress)
             return answer or Answer(values, policy, np.full(model.n_states, np.inf), steps, progress)
