@@ -1,0 +1,25 @@
+"""The economy, where policy takes time to bite."""
+
+import itertools
+
+import numpy as np
+
+from mdpgym.models.pomdp import POMDP
+from mdpgym.models.product import MAX_NAMED, compose, memory_length
+from mdpgym.models.view import View
+from mdpgym.problems.economy import ACTIONS, STATES, economy
+from solvers.machines import Delay
+
+
+def lagged_economy(lag: int = 1, discount: float = 0.9) -> POMDP:
+    """Each action takes effect `lag` steps later, and until then the bank holds. Only the economy is shown.
+
+    A state is the economy and then the pending actions, newest first. Probes memory of one's own actions.
+    """
+    machine = Delay(len(ACTIONS), lag := memory_length("lag", lag), ACTIONS.index("hold"))
+    unread = np.zeros(len(STATES), dtype=np.int64)
+    mdp, state, queue = compose(economy(discount=discount), unread, machine, "This economy", "Use a shorter lag.")
+    if mdp.n_states <= MAX_NAMED:
+        pending = list(itertools.product(ACTIONS, repeat=lag))
+        mdp = mdp.replace(states=[(STATES[s], *pending[q]) for s, q in zip(state, queue, strict=True)])
+    return POMDP.from_view(View(mdp, state, len(STATES)), STATES)

@@ -1,0 +1,1 @@
+"""Beliefs, and bounds on the best return where the state is hidden."""
