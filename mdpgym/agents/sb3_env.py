@@ -1,31 +1,42 @@
 """The native Stable-Baselines3 vector environment."""
 
+from copy import deepcopy
+from functools import partial
 from typing import Any
 
 import gymnasium
 import numpy as np
 
+from mdpgym.agents.arguments import environment_seed, playable
+from mdpgym.agents.metering import OwnStream
 from mdpgym.agents.sb3_import import require_sb3
 from mdpgym.envs.batch import Batch
 from mdpgym.envs.blueprint import Blueprint
-from mdpgym.wrappers.stack import blueprint_of
+from mdpgym.models.inputs import whole_number
 from solvers.arrays import Bools, Ints
 from solvers.stepping import RESET_SAME_STEP
 
 require_sb3()
-from stable_baselines3.common.vec_env import VecEnv, VecMonitor  # noqa: E402
+from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecMonitor  # noqa: E402
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn  # noqa: E402
 
 
 def make_sb3_env(model: Any, n_envs: int = 1, *, seed: int | None = None) -> VecEnv:
-    """A monitored VecEnv of `n_envs` copies of a model, an id, a file or an environment with an exact model.
+    """A monitored VecEnv of `n_envs` copies of a model, an id, a file or an environment.
 
-    An algorithm's own `seed` replaces the one given here. Different seeds share no random stream.
+    It is native wherever there is an exact model. An algorithm's own `seed` replaces the one given here.
+    Different seeds share no random stream.
     """
-    env = ModelVecEnv(blueprint_of(model), n_envs)
+    env = copies_of(playable(model), n_envs)
     if seed is not None:
         env.seed(seed)
     return VecMonitor(env)
+
+
+def copies_of(env: Blueprint | gymnasium.Env, n_envs: int, tally: Ints | None = None) -> VecEnv:
+    if isinstance(env, Blueprint):
+        return ModelVecEnv(env, n_envs, tally)
+    return DummyVecEnv([partial(OwnStream, deepcopy(env), copy) for copy in range(whole_number("n_envs", n_envs))])
 
 
 class ModelVecEnv(VecEnv):
@@ -40,7 +51,7 @@ class ModelVecEnv(VecEnv):
 
     def reset(self) -> np.ndarray:
         if self._seeds[0] is not None:
-            self.batch.seed(np.random.default_rng(self._seeds[0]))
+            self.batch.seed(np.random.default_rng(environment_seed(self._seeds[0])))
         self._reset_seeds()
         self.batch.reset()
         return self.batch.observations()
@@ -52,16 +63,12 @@ class ModelVecEnv(VecEnv):
         batch = self.batch
         rewards, terminated, truncated = batch.step(self._actions)
         ended = terminated | truncated
-        infos: list[dict[str, Any]] = [
-            {"TimeLimit.truncated": cut} for cut in (truncated & ~terminated).tolist()
-        ]
+        infos: list[dict[str, Any]] = [{"TimeLimit.truncated": cut} for cut in (truncated & ~terminated).tolist()]
         if len(copies := np.flatnonzero(ended)):
             for copy, observation in zip(copies, batch.final_observations(copies), strict=True):
                 infos[copy]["terminal_observation"] = observation
         if self.blueprint.has_mask:
-            for info, mask, forbidden in zip(
-                infos, batch.masks().view(np.int8), batch.forbidden(), strict=True
-            ):
+            for info, mask, forbidden in zip(infos, batch.masks().view(np.int8), batch.forbidden(), strict=True):
                 info.update(action_mask=mask, forbidden_action=bool(forbidden))
         return batch.observations(), rewards.astype(np.float32), ended, infos
 
@@ -77,15 +84,11 @@ class ModelVecEnv(VecEnv):
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         raise AttributeError(f"The copies share one immutable model, so {attr_name!r} cannot be set.")
 
-    def env_method(
-        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
-    ) -> list[Any]:
+    def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
         if method_name != "action_masks":
             raise AttributeError(f"The copies have no method {method_name!r}.")
         masks = self.action_masks()
         return [masks[copy] for copy in self._get_indices(indices)]
 
-    def env_is_wrapped(
-        self, wrapper_class: type[gymnasium.Wrapper], indices: VecEnvIndices = None
-    ) -> list[bool]:
+    def env_is_wrapped(self, wrapper_class: type[gymnasium.Wrapper], indices: VecEnvIndices = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]

@@ -1,0 +1,167 @@
+"""An experiment from start to finish: check, train, save, report."""
+
+import platform
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import joblib
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
+
+from mdpgym.errors import InputError
+from mdpgym.experiments import folder as run_folder
+from mdpgym.experiments.config import Config
+from mdpgym.experiments.config_reading import read_config
+from mdpgym.experiments.files import plain, readable_name, write_atomically
+from mdpgym.experiments.plan import Contender, Problem, contenders_of, problems_of
+from mdpgym.experiments.saved import FORMAT_VERSION, Listing, Manifest, Run, Saved, open_results
+from mdpgym.experiments.tensorboard_logs import log_run, require_tensorboard
+from mdpgym.experiments.training import Mishap, Order, rehearse, train, version_of
+from mdpgym.experiments.workers import ClusterWorkers, LocalWorkers, Task
+from mdpgym.models.inputs import whole_number
+
+_FAILURES_SHOWN = 10
+
+
+def run_experiment(
+    config: str | PathLike[str] | Mapping[str, Any],
+    out: str | PathLike[str] | None = None,
+    *,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    overrides: Sequence[str] = (),
+) -> Saved:
+    """Train each agent on each environment with each seed, score it exactly, and write the report.
+
+    Runs that the folder already holds are not repeated. A run that fails is listed in the result's
+    `failures`, and the others finish. The numbers depend on the config alone, not on where they were computed.
+
+    Args:
+        config: a YAML file, or a dict of the same form, which may also hold models and agent classes.
+        out: the run folder. By default results/NAME, or the next of NAME-2, ... if that has other results.
+        jobs: how many processes train at once. By default one for each core.
+        cluster: the address of a Dask scheduler to train on instead.
+        overrides: such as "steps=1e5".
+    """
+    checked, source = read_config(config, overrides)
+    if checked.tensorboard:
+        require_tensorboard()
+    contenders = contenders_of(checked, source)
+    with closing(_workers(checked, contenders, jobs, cluster)) as workers:
+        experiment = _Experiment(checked, problems_of(checked, source), contenders, workers)
+        experiment.refuse_impossible_pairings()
+        name = readable_name(next(iter(experiment.problems)) if isinstance(config, Mapping) else Path(config).stem)
+        wanted = Path("results", name or "experiment") if out is None else Path(out)
+        manifest = experiment.manifest()
+        with run_folder.claim(wanted, manifest, or_next=out is None) as folder:
+            try:
+                experiment.train(folder, run_folder.prepare(folder, manifest, checked.text(), experiment.problems))
+            except KeyboardInterrupt:
+                _say(f"Stopped. The finished runs are in {folder}, and the same command resumes.")
+                raise
+            workers.close()
+            return _publish(folder)
+
+
+def _workers(
+    config: Config, contenders: Mapping[str, Contender], jobs: int | None, cluster: str | None
+) -> LocalWorkers | ClusterWorkers:
+    if cluster is not None:
+        if jobs is not None:
+            raise InputError("The cluster's workers set how many runs go at once. Give --jobs or --cluster, not both.")
+        return ClusterWorkers(cluster)
+    count = joblib.cpu_count() if jobs is None else whole_number("--jobs", jobs)
+    networks = any(contender.needs_torch for contender in contenders.values())
+    return LocalWorkers(min(count, config.n_runs), ["mdpgym.agents.sb3_agent"] * networks)
+
+
+@dataclass
+class _Experiment:
+    config: Config
+    problems: Mapping[str, Problem]
+    contenders: Mapping[str, Contender]
+    workers: LocalWorkers | ClusterWorkers
+
+    def __post_init__(self) -> None:
+        self._pickled = {name: self.workers.pickled(contender) for name, contender in self.contenders.items()}
+        networks = any(contender.needs_torch for contender in self.contenders.values())
+        decisive = (*run_folder.DECISIVE, *run_folder.DECISIVE_FOR_NETWORKS * networks)
+        self._versions = {package: version_of(package) for package in decisive}
+
+    def _task(self, run: Run) -> Task:
+        return self.problems[run.env].parcel, Order(self._pickled[run.agent], run.seed, self._versions)
+
+    def manifest(self) -> Manifest:
+        envs, agents = (
+            {
+                name: Listing(group=one.group, swept=plain(one.swept), identity=one.identity())
+                for name, one in named.items()
+            }
+            for named in (self.problems, self.contenders)
+        )
+        others = {"scipy": version_of("scipy"), "numba": version_of("numba"), "python": platform.python_version()}
+        versions = self._versions | others
+        return Manifest(
+            format_version=FORMAT_VERSION, versions=versions, seeds=self.config.seeds, envs=envs, agents=agents
+        )
+
+    def refuse_impossible_pairings(self) -> None:
+        """Build each built-in agent on each environment. Workers do it, as they need torch anyway."""
+        built_in = [name for name, contender in self.contenders.items() if isinstance(contender.algorithm, str)]
+        pairs = [Run(env, agent, 0) for env in self.problems for agent in built_in]
+        results = dict(self.workers.do(rehearse, [self._task(pair) for pair in pairs]))
+        for number, (env, agent, _) in enumerate(pairs):
+            if isinstance(result := results[number], Mishap):
+                raise InputError(f"{self.contenders[agent].place}{agent} on {env}: {result.message}")
+
+    def train(self, folder: Path, runs: list[Run]) -> None:
+        total = self.config.n_runs
+        _say(
+            f"{total:,} runs in {folder}" + (f", of which {total - len(runs):,} are done" if len(runs) < total else "")
+        )
+        # The long runs go first, so that no worker is left with one while the others idle.
+        runs = sorted(runs, key=lambda run: not self.contenders[run.agent].needs_torch)
+        console = Console(stderr=True)
+        columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn())
+        with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+            bar = progress.add_task("Training", total=total, completed=total - len(runs))
+            for number, result in self.workers.do(train, [self._task(run) for run in runs]):
+                run = runs[number]
+                if isinstance(result, Mishap):
+                    text = f"{result.message}\n\n{result.details}"
+                    write_atomically(run.failure_path(folder), text.encode(errors="backslashreplace"))
+                else:
+                    write_atomically(run.path(folder), result)
+                    if self.config.tensorboard:
+                        log_run(folder, run)
+                progress.advance(bar)
+        if self.config.tensorboard:
+            for run in self.manifest().runs():
+                if run.path(folder).exists():
+                    log_run(folder, run)
+
+
+def _publish(folder: Path) -> Saved:
+    from mdpgym.experiments.report import publish
+    from mdpgym.experiments.report_terminal import print_summary
+
+    saved = open_results(folder)
+    run_folder.write_results_csv(saved)
+    publish(saved)
+    print_summary(saved)
+    for env, agent, seed, error in saved.failures[:_FAILURES_SHOWN]:
+        _say(f"Failed: {agent} on {env}, seed {seed}: {error}")
+    if saved.failures:
+        example = Run(*saved.failures[0][:3]).failure_path(folder)
+        _say(f"{len(saved.failures):,} of the runs failed; the same command tries them again. Details: {example}")
+    _say(f"Report: {folder / 'report.html'}")
+    return saved
+
+
+def _say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)

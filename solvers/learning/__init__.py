@@ -1,0 +1,1 @@
+"""Compiled tabular learners. They meet a model only through the sampler."""
