@@ -7,6 +7,7 @@ import gymnasium
 import numpy as np
 
 from mdpgym.envs.blueprint import Blueprint
+from mdpgym.envs.rendering import RENDER_FPS, RENDER_MODES, Viewer
 from mdpgym.errors import InputError
 from mdpgym.models.view import Model
 from solvers.arrays import Bools
@@ -23,15 +24,15 @@ class ModelEnv(gymnasium.Env):
     `forbidden_action` says whether the last action was replaced by a uniformly random allowed one.
     """
 
-    metadata = {"render_modes": []}  # noqa: RUF012
+    metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
 
-    def __init__(
-        self, model: Model | Blueprint, encoding: str = "index", render_mode: str | None = None
-    ) -> None:
+    def __init__(self, model: Model | Blueprint, encoding: str = "index", render_mode: str | None = None) -> None:
         self.blueprint = model if isinstance(model, Blueprint) else Blueprint.of(model, encoding)
         self.observation_space = self.blueprint.encoding.space
         self.action_space = gymnasium.spaces.Discrete(self.blueprint.mdp.n_actions)
         self.render_mode = render_mode
+        self._viewer = None if render_mode is None else Viewer(self.blueprint.mdp, render_mode)
+        self._last_step: tuple[Any, ...] = ()
         self.state = 0
         self.clock = 0
         self._running = False
@@ -49,11 +50,10 @@ class ModelEnv(gymnasium.Env):
         self._horizon = blueprint.observed_horizon
         self._shows_number = isinstance(self.observation_space, gymnasium.spaces.Discrete)
         self._masks = blueprint.mdp.mask.view(np.int8) if blueprint.has_mask else None
+        self._is_plain = self._shows_number and self._masks is None and self._viewer is None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            name: value for name, value in vars(self).items() if name not in ("_tables", "_shown", "_masks")
-        }
+        return {name: value for name, value in vars(self).items() if name not in ("_tables", "_shown", "_masks")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -70,6 +70,8 @@ class ModelEnv(gymnasium.Env):
             starts, cumulative = self._tables[-2:]
             self.state = starts[draw(cumulative, 0, len(starts), self._uniform())]
         self.clock, self._running = 0, True
+        if self._viewer is not None:
+            self._record()
         return self._observe(), {} if self._masks is None else self._mask_info(False)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict]:
@@ -94,6 +96,10 @@ class ModelEnv(gymnasium.Env):
         self.clock += 1
         terminated = stops[entry] or self.clock == self._horizon
         self._running = not terminated
+        if self._is_plain:
+            return self._shown[state], reward[entry], terminated, False, {}
+        if self._viewer is not None:
+            self._record(row % n_actions, reward[entry])
         observation = self._shown[state] if self._shows_number else self._observe()
         info = {} if self._masks is None else self._mask_info(forbidden)
         return observation, reward[entry], terminated, False, info
@@ -101,6 +107,18 @@ class ModelEnv(gymnasium.Env):
     def action_masks(self) -> Bools:
         """(A,): the actions allowed now."""
         return self.blueprint.mdp.mask[self.state].copy()
+
+    def render(self) -> Any:
+        return None if self._viewer is None else self._viewer.render(self.state, self.clock, *self._last_step)
+
+    def close(self) -> None:
+        if self._viewer is not None:
+            self._viewer.close()
+
+    def _record(self, *action_and_reward: Any) -> None:
+        self._last_step = action_and_reward
+        if self.render_mode == "human":
+            self.render()
 
     def _uniform(self) -> float:
         if not self._uniforms:
@@ -111,9 +129,7 @@ class ModelEnv(gymnasium.Env):
 
     def _observe(self) -> Any:
         number = self._shown[self.state]
-        if self._shows_number:
-            return number
-        return self.blueprint.encoding(np.array([number]), np.array([self.clock]))[0]
+        return number if self._shows_number else self.blueprint.encoding.one(number, self.clock)
 
     def _mask_info(self, forbidden: bool) -> dict[str, Any]:
         assert self._masks is not None

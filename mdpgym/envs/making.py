@@ -1,7 +1,10 @@
-"""From a model, or a registered problem, to an environment."""
+"""From a model, a file or a registered problem to an environment."""
 
 import inspect
 import pkgutil
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -14,26 +17,29 @@ from mdpgym.envs.vector import ModelVectorEnv
 from mdpgym.errors import InputError, suggestion
 from mdpgym.models.inputs import whole_number
 from mdpgym.models.view import Model
+from mdpgym.problems.catalogue import CATALOGUE
+
+_OBJECTIVE = ("discount", "horizon", "average")
 
 
 def make_env(
-    model: Model,
+    model: Model | str | PathLike[str],
     *,
     max_episode_steps: int | None = None,
     encoding: str = "index",
     render_mode: str | None = None,
 ) -> gymnasium.Env:
-    """A Gymnasium environment that plays `model`.
+    """A Gymnasium environment that plays a model, a model file or an id of the catalogue.
 
     Episodes are truncated after `max_episode_steps`, which changes no value. The default suits the
-    objective, and -1 means never.
+    objective, and -1 means never. `encoding` is "index", "one-hot", "features" or "random".
     """
-    blueprint = _blueprint(model, encoding, max_episode_steps)
+    model, limit = _model_and_limit(model, max_episode_steps)
     spec = EnvSpec(
         "mdpgym/Model-v0",
         entry_point="mdpgym.envs.env:ModelEnv",
         kwargs={"model": model, "encoding": encoding, "render_mode": render_mode},
-        max_episode_steps=blueprint.time_limit,
+        max_episode_steps=limit,
         order_enforce=False,
         disable_env_checker=True,
     )
@@ -41,7 +47,7 @@ def make_env(
 
 
 def make_vec_env(
-    model: Model,
+    model: Model | str | PathLike[str],
     num_envs: int,
     *,
     max_episode_steps: int | None = None,
@@ -49,42 +55,58 @@ def make_vec_env(
     autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     render_mode: str | None = None,
 ) -> ModelVectorEnv:
-    """A native Gymnasium vector environment of `num_envs` copies. The options are those of `make_env`."""
-    return ModelVectorEnv(
-        _blueprint(model, encoding, max_episode_steps), num_envs, autoreset_mode, render_mode
-    )
+    """A native Gymnasium vector environment of `num_envs` copies. The other options are those of `make_env`."""
+    model, limit = _model_and_limit(model, max_episode_steps)
+    blueprint = replace(Blueprint.of(model, encoding), time_limit=limit)
+    return ModelVectorEnv(blueprint, num_envs, autoreset_mode, render_mode)
 
 
-def _blueprint(model: Model, encoding: str, max_episode_steps: int | None) -> Blueprint:
-    plain = Blueprint.of(model, encoding)
+def is_file(source: Any) -> bool:
+    if isinstance(source, str):
+        return source not in gymnasium.registry and bool(Path(source).suffix) and ":" not in Path(source).name
+    return isinstance(source, PathLike)
+
+
+def _model_and_limit(source: Any, max_episode_steps: int | None) -> tuple[Model, int | None]:
+    if is_file(source):
+        from mdpgym.formats.files import load
+
+        source = load(source)
+    elif isinstance(source, str):
+        entries = {entry.id: entry for entry in CATALOGUE}
+        if source not in entries:
+            remedy = "Use gymnasium.make." if source in gymnasium.registry else suggestion(source, entries)
+            raise InputError(f"{source!r} is not a model of the catalogue. {remedy}")
+        if max_episode_steps is None:
+            max_episode_steps = entries[source].time_limit
+        source = build_problem(entries[source].function)
     if max_episode_steps is None:
-        limit = default_time_limit(plain.mdp)
-    else:
-        limit = None if max_episode_steps == -1 else whole_number("max_episode_steps", max_episode_steps)
-    return Blueprint(plain.view, plain.encoding, limit, model)
+        return source, default_time_limit(Blueprint.of(source).mdp)
+    return source, None if max_episode_steps == -1 else whole_number("max_episode_steps", max_episode_steps)
 
 
-def problem_env(
-    problem: str, encoding: str = "index", render_mode: str | None = None, **parameters: Any
-) -> ModelEnv:
-    """The entry point of registered ids. `problem` is "module:function"."""
-    return ModelEnv(_build(problem, parameters), encoding, render_mode)
+def problem_env(problem: str, encoding: str = "index", render_mode: str | None = None, **parameters: Any) -> ModelEnv:
+    """The entry point of registered ids."""
+    return ModelEnv(build_problem(problem, **parameters), encoding, render_mode)
 
 
-def problem_vector_env(
-    problem: str, num_envs: int, max_episode_steps: int = -1, **keywords: Any
-) -> ModelVectorEnv:
+problem_env.metadata = ModelEnv.metadata  # type: ignore[attr-defined]  # where Gymnasium looks for render modes
+
+
+def problem_vector_env(problem: str, num_envs: int, max_episode_steps: int = -1, **keywords: Any) -> ModelVectorEnv:
     """The vector entry point of registered ids."""
-    options = {
-        name: keywords.pop(name) for name in ("encoding", "autoreset_mode", "render_mode") if name in keywords
-    }
-    return make_vec_env(_build(problem, keywords), num_envs, max_episode_steps=max_episode_steps, **options)
+    options = {name: keywords.pop(name) for name in ("encoding", "autoreset_mode", "render_mode") if name in keywords}
+    return make_vec_env(build_problem(problem, **keywords), num_envs, max_episode_steps=max_episode_steps, **options)
 
 
-def _build(problem: str, parameters: dict[str, Any]) -> Model:
+def build_problem(problem: str, **parameters: Any) -> Any:
+    """The model of "module:function". Every problem also takes `discount`, `horizon` and `average`."""
     function = pkgutil.resolve_name(problem)
-    known = inspect.signature(function).parameters
-    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in known.values()):
-        for name in parameters.keys() - known.keys():
-            raise InputError(f"{function.__name__} has no parameter {name!r}. {suggestion(name, known)}")
-    return function(**parameters)
+    signature = inspect.signature(function).parameters
+    known = [name for name, parameter in signature.items() if parameter.kind is not parameter.VAR_KEYWORD]
+    for name in parameters.keys() - {*known, *_OBJECTIVE}:
+        raise InputError(f"{function.__name__} has no parameter {name!r}. {suggestion(name, [*known, *_OBJECTIVE])}")
+    objective = {name: value for name in _OBJECTIVE if (value := parameters.pop(name, None)) is not None}
+    if len(known) < len(signature) or objective.keys() <= set(known):
+        return function(**parameters, **objective)
+    return function(**parameters).replace(**objective)

@@ -1,12 +1,15 @@
-"""Users' text files."""
+"""Users' files and text."""
 
-from os import PathLike
+import os
+import uuid
 from pathlib import Path
 
 from mdpgym.errors import InputError
 
+UNFINISHED = ".unfinished"
 
-def read_text(path: str | PathLike[str], most_bytes: int) -> str:
+
+def read_text(path: str | os.PathLike[str], most_bytes: int) -> str:
     """A UTF-8 file, with or without a byte-order mark, and with every line ending as "\\n"."""
     try:
         if (size := Path(path).stat().st_size) > most_bytes:
@@ -17,3 +20,25 @@ def read_text(path: str | PathLike[str], most_bytes: int) -> str:
         raise InputError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """After a crash or a full disk, `path` holds either what it held before or all of `content`."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}{UNFINISHED}")
+    try:
+        with draft.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, f"Cannot write {path}: {error.strerror}") from error
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def printable(name: object) -> str:
+    """A user's name as text that cannot steer a terminal."""
+    text = str(name)
+    return text if text.isprintable() else repr(text)

@@ -3,12 +3,16 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from numbers import Real
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mdpgym.errors import InputError
 from mdpgym.models.inputs import floats
 from solvers.arrays import Floats, Ints, frozen
+
+if TYPE_CHECKING:
+    from mdpgym.models.mdp import MDP
 
 WALL, FLOOR, START, GOAL, PIT, CLIFF = TILES = "#", ".", "S", "G", "X", "C"
 COMPASS = {"up": (-1, 0), "right": (0, 1), "down": (1, 0), "left": (0, -1)}
@@ -62,6 +66,10 @@ class Layout:
         """Each state's row and column on the map."""
         rows, columns = self.features.T.astype(np.intp)
         return rows, columns
+
+
+def layout_of(mdp: "MDP") -> Layout | None:
+    return mdp.layout or Layout.of_names(mdp.states)
 
 
 def tile_array(tiles: Sequence[str]) -> np.ndarray:
