@@ -13,7 +13,8 @@ def communicating_classes(moves: csr_array) -> Ints:
     """The class of each state, `(n,)`, numbered so that no move leads to a higher class."""
     size = moves.shape[0]
     labels = np.full(size, -1, dtype=np.int32)
-    _tarjan(*parts(moves), labels, *np.zeros((4, size), dtype=np.int32), np.empty(size, dtype=np.int64))
+    found, low, path, waiting = np.zeros((4, size), dtype=np.int32)
+    _tarjan(*parts(moves), labels, found, low, path, waiting, np.empty(size, dtype=np.int64))
     return labels
 
 

@@ -150,7 +150,7 @@ class MarkovChain(Immutable):
         """The entropy of the state after `steps` steps, in bits. Having stopped counts as one more state."""
         steps, stopped = whole_number("steps", steps, 0), 0.0
         if steps and self.leak.any():
-            stopped = self.expected_visits(steps - 1, start=self._start(start)) @ self.leak
+            stopped = float(self.expected_visits(steps - 1, start=self._start(start)) @ self.leak)
         return entropy(np.append(self.distribution(steps, start=start), stopped))
 
     def _advance(self, start: Floats, steps: int, summed: bool) -> Floats:

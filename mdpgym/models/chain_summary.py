@@ -77,9 +77,9 @@ class ChainSummary:
             "period": self.period,
             "largest long-run shares" if self.n_states > _MOST_LISTED else "long-run shares": shares or None,
             "entropy rate": _figure(self.entropy_rate, " bits a step"),
-            "time to absorption": _figure(self.absorption_time, " steps"),
-            "spectral gap": _figure(self.spectral_gap, ""),
-            "mixing time": _figure(self.mixing_time, " steps to within 1/4"),
+            "steps to absorption": _figure(self.absorption_time),
+            "spectral gap": _figure(self.spectral_gap),
+            "steps to mix within 1/4": _figure(self.mixing_time),
         }
         width = max(map(len, lines))
         shown = [f"  {name:{width}}  {value}" for name, value in lines.items() if value is not None]
@@ -152,5 +152,5 @@ def _and_more(shown: Sequence[str], count: int, separator: str = ", ") -> str:
     return separator.join(shown) + f" and {count - len(shown):,} more" * (count > len(shown))
 
 
-def _figure(value: float | None, unit: str) -> str | None:
+def _figure(value: float | None, unit: str = "") -> str | None:
     return None if value is None else f"{value:,.6g}{unit}"

@@ -23,7 +23,7 @@ def to_watch(chain: "MarkovChain", rewards: Any, options: dict[str, Any]) -> MDP
     state, target, probability, stops = _outcomes(chain)
     entries = entries_of_lists((state, 0, target, probability, rewards[state], stops), size, 1)
     entries.pair_reward = rewards.copy()
-    return MDP(entries, None, **{"actions": ["watch"]} | _with_defaults(chain, options))
+    return MDP(entries, None, **_with_defaults(chain, {"actions": ["watch"]} | options))
 
 
 def to_predict(chain: "MarkovChain", options: dict[str, Any]) -> MDP:

@@ -57,7 +57,7 @@ def class_probabilities(moves: csr_array, leak: Floats, labels: Ints, start: Flo
     passed = reached & (labels < 0)
     visits = sum_until_exit(moves, leak, passed, start[passed], transposed=True)
     if np.isfinite(visits).all():
-        return np.bincount(labels + 1, start + visits @ moves[passed])[1:]
+        return np.bincount(labels + 1, start + visits @ moves[passed])[1:].astype(np.float64)
     # The visits overflow, though the probabilities do not.
     probabilities = np.zeros(len(possible))
     for label in np.flatnonzero(possible):

@@ -79,7 +79,7 @@ def _by_iteration(moves: csr_array, classes: Ints) -> Floats:
     flow = np.ones(len(classes))
     for _ in range(10):  # a busy anchor is reached soon, which keeps the error bound small
         flow += (flow / leaving) @ moves
-    anchors = flow.argmax(keepdims=True)
+    anchors = _heaviest(flow, classes)
     return _with_anchors(iterate_checked(*excursions(moves, anchors), transposed=True), anchors)
 
 

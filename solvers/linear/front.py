@@ -1,5 +1,7 @@
 """Subtraction-free elimination within one dense block, which the dense and the sparse solver share."""
 
+from typing import Any
+
 import numpy as np
 from llvmlite.binding import add_symbol
 from numba import types
@@ -10,7 +12,7 @@ from ..jit import reordering_kernel
 
 # Calling BLAS by a symbol's name updates part of a matrix in place and leaves the kernels cacheable.
 add_symbol("mdpgym_dgemm", get_cython_function_address("scipy.linalg.cython_blas", "dgemm"))
-_dgemm = types.ExternalFunction("mdpgym_dgemm", types.void(*[types.uintp] * 13))
+_dgemm: Any = types.ExternalFunction("mdpgym_dgemm", types.void(*[types.uintp] * 13))
 
 _PANEL = 4
 _SMALLEST_FOR_BLAS = 16

@@ -24,9 +24,10 @@ def minimum_degree(starts: Ints, neighbours: Ints, is_hub: Bools, ranks: Ints, w
     weight = (~is_hub).astype(np.int32)
     leader, turn = np.arange(size, dtype=np.int32), (ranks + size).astype(np.int32)
     outside = np.zeros(size, dtype=np.int64)
-    counters = np.zeros((3, size), dtype=np.int32)
-    links = np.full((4, size + 1), -1, dtype=np.int32)
-    work = _eliminate(lists, begin, length, weight, leader, turn, outside, *counters, *links, work_limit)
+    n_cliques, degree, digest = np.zeros((3, size), dtype=np.int32)
+    by_degree, by_digest, following, preceding = np.full((4, size + 1), -1, dtype=np.int32)
+    scratch = n_cliques, degree, digest, by_degree, by_digest, following, preceding
+    work = _eliminate(lists, begin, length, weight, leader, turn, outside, *scratch, work_limit)
     while not np.array_equal(leader, further := leader[leader]):
         leader = further
     return np.argsort(turn[leader], kind="stable").astype(np.int32), work

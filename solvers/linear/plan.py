@@ -22,9 +22,16 @@ _MOST_WORK = 1e12  # about a minute
 def plan_elimination(pattern: csr_array) -> Plan:
     """Order and analyse the stored entries of `pattern`."""
     size, entries = pattern.shape[0], len(pattern.indices)
-    if size <= _ALWAYS_DENSE or (size * size <= 4 * entries and size * size <= MOST_STORED):
+    if size <= _ALWAYS_DENSE or (size * size <= min(4 * entries, MOST_STORED) and _looks_full(pattern)):
         return Plan(size**3 / 3)
     return plan_fronts(pattern, max(1e10, 2e4 * (size + entries)))
+
+
+def _looks_full(pattern: csr_array) -> bool:
+    """Whether a sample of the rows is a quarter full. Counting stored entries would count duplicates."""
+    rows = np.linspace(0, pattern.shape[0] - 1, 16).astype(int)
+    distinct = [len(np.unique(pattern.indices[pattern.indptr[row] : pattern.indptr[row + 1]])) for row in rows]
+    return bool(4 * np.mean(distinct) >= pattern.shape[0])
 
 
 def plan_fronts(pattern: csr_array, work_limit: float = _MOST_WORK) -> Plan:

@@ -5,6 +5,8 @@ moves from the others into that pivot. A move into another class counts as a lea
 eliminated, and is applied during substitution.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -44,6 +46,7 @@ class SparseElimination(Elimination):
         self._layout = fronts.first_pivot, fronts.first_member, fronts.members, fronts.first_number
         self._factors = np.empty(fronts.first_number[-1])
         self._widest = widest = int(np.diff(fronts.first_member).max())
+        local, child_local, waiting = np.zeros((3, len(leak) + 1), dtype=np.uint32)
         with one_blas_thread(widest):
             fits = _factorize(
                 *self._layout,
@@ -54,7 +57,9 @@ class SparseElimination(Elimination):
                 self._factors,
                 np.empty(widest * (widest + 1)),
                 np.empty(fronts.stack_size),
-                *np.zeros((3, len(leak) + 1), dtype=np.uint32),
+                local,
+                child_local,
+                waiting,
                 *blas_arguments(),
             )
         if not fits:
@@ -69,16 +74,9 @@ class SparseElimination(Elimination):
     def _substitute(self, b: Floats, transposed: bool) -> Floats:
         x = np.ascontiguousarray(b[self._fronts.order].T, dtype=np.float64)
         crossings = self._entries.starts[len(b) :], *self._entries.listed
-        substitute = _solve_transposed if transposed else _solve
+        fixed = (*self._layout, self._fronts.first_front, self._factors, *crossings)
         for column in np.atleast_2d(x):
-            substitute(
-                *self._layout,
-                self._fronts.first_front,
-                self._factors,
-                *crossings,
-                column,
-                np.empty(self._widest),
-            )
+            _solve(*fixed, column, np.empty(self._widest), transposed)
         return x.T[self._fronts.place]
 
 
@@ -179,8 +177,8 @@ def _factorize(
                 np.uint64(pivots * width + i),
                 np.uint64(first_number[front] + pivots * size + i * others),
             )
-            for row in range(np.uint64(others)):
-                factors[target + row] = block[source + row * np.uint64(width)]
+            for other in range(np.uint64(others)):
+                factors[target + other] = block[source + other * np.uint64(width)]
         if others:
             waiting[n_waiting] = front
             n_waiting += 1
@@ -223,64 +221,40 @@ def _solve(
     values: Floats,
     x: Floats,
     local: Floats,
+    transposed: bool,
 ) -> None:
-    for group in range(len(first_front) - 1):
+    """Class by class: a pass through its fronts, and a pass back."""
+    zero: Any = np.int64(0)  # a literal would compile the helpers a second time
+    for turn in range(len(first_front) - 1):
+        group = len(first_front) - 2 - turn if transposed else turn
         low, high = first_front[group], first_front[group + 1]
-        for entry in range(starts[first_pivot[low]], starts[first_pivot[high]]):
-            x[sources[entry]] += values[entry] * x[targets[entry]]
+        first_crossing, end_crossing = starts[first_pivot[low]], starts[first_pivot[high]]
+        if not transposed:
+            for entry in range(first_crossing, end_crossing):
+                x[sources[entry]] += values[entry] * x[targets[entry]]
         for step in range(2 * (high - low)):
             forward = step < high - low
             front = low + step if forward else 2 * high - low - 1 - step
             head, at = first_member[front], first_number[front]
             pivots, size = first_pivot[front + 1] - first_pivot[front], first_member[front + 1] - head
+            others = size - pivots
             for i in range(size):
                 local[i] = x[members[head + i]]
-            if forward:
-                for k in range(pivots):
-                    row = at + k * size
-                    local[k] = (local[k] + _dot(factors, row, local, np.int64(0), k)) / factors[row + k]
-                    column = at + pivots * size + k * (size - pivots)
-                    _add_multiple(factors, column, local, pivots, size - pivots, local[k])
-            else:
-                for k in range(pivots - 1, -1, -1):
-                    local[k] += _dot(factors, at + k * size + k + 1, local, k + 1, size - k - 1)
+            for index in range(pivots):
+                k = index if forward else pivots - 1 - index
+                row, column = at + k * size, at + pivots * size + k * others
+                if forward and not transposed:
+                    local[k] = (local[k] + _dot(factors, row, local, zero, k)) / factors[row + k]
+                    _add_multiple(factors, column, local, pivots, others, local[k])
+                elif not transposed:
+                    local[k] += _dot(factors, row + k + 1, local, k + 1, size - k - 1)
+                elif forward:
+                    _add_multiple(factors, row + k + 1, local, k + 1, size - k - 1, local[k])
+                else:
+                    local[k] = (local[k] + _dot(factors, column, local, pivots, others)) / factors[row + k]
+                    _add_multiple(factors, row, local, zero, k, local[k])
             for i in range(size if forward else pivots):
                 x[members[head + i]] = local[i]
-
-
-@kernel
-def _solve_transposed(
-    first_pivot: Ints,
-    first_member: Ints,
-    members: Ints,
-    first_number: Ints,
-    first_front: Ints,
-    factors: Floats,
-    starts: Ints,
-    sources: Ints,
-    targets: Ints,
-    values: Floats,
-    x: Floats,
-    local: Floats,
-) -> None:
-    for group in range(len(first_front) - 2, -1, -1):
-        low, high = first_front[group], first_front[group + 1]
-        for step in range(2 * (high - low)):
-            forward = step < high - low
-            front = low + step if forward else 2 * high - low - 1 - step
-            head, at = first_member[front], first_number[front]
-            pivots, size = first_pivot[front + 1] - first_pivot[front], first_member[front + 1] - head
-            for i in range(size):
-                local[i] = x[members[head + i]]
-            if forward:
-                for k in range(pivots):
-                    _add_multiple(factors, at + k * size + k + 1, local, k + 1, size - k - 1, local[k])
-            else:
-                for k in range(pivots - 1, -1, -1):
-                    row, column = at + k * size, at + pivots * size + k * (size - pivots)
-                    local[k] = (local[k] + _dot(factors, column, local, pivots, size - pivots)) / factors[row + k]
-                    _add_multiple(factors, row, local, np.int64(0), k, local[k])
-            for i in range(size if forward else pivots):
-                x[members[head + i]] = local[i]
-        for entry in range(starts[first_pivot[low]], starts[first_pivot[high]]):
-            x[targets[entry]] += values[entry] * x[sources[entry]]
+        if transposed:
+            for entry in range(first_crossing, end_crossing):
+                x[targets[entry]] += values[entry] * x[sources[entry]]

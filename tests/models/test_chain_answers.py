@@ -12,6 +12,7 @@ from support.chains import ExactChain, awkward_chain, birth_death, grid, random_
 
 from mdpgym.models.chain import MarkovChain
 from solvers.errors import ConvergenceError
+from solvers.linear import plan_elimination
 
 CASES = json.loads((Path(__file__).parents[1] / "cases" / "chain.json").read_text())
 INF = math.inf
@@ -197,6 +198,14 @@ def test_a_quickly_mixing_chain_is_solved_to_its_promise():
     close(small[-2:], [1 / 3, 2 / 3])
     state = large.argmax()
     close(1 + matrix[[state]] @ chain.hitting_times(state)[:-2], [1 / large[state]], rtol=1e-8)
+
+
+def test_weakly_joined_expanders_are_eliminated_after_all():
+    half = random_successors(4000, 12)
+    matrix = sp.block_diag([half, half], format="lil")
+    matrix[0, 4000], matrix[4000, 0] = 1e-18, 3e-18
+    assert plan_elimination(matrix.tocsr()).work == INF
+    close(MarkovChain(matrix).stationary_distribution()[:4000].sum(), 0.75)
 
 
 @pytest.mark.parametrize("link", [0.3, 1e-5, 1e-9, 1e-14, 1e-200])

@@ -8,12 +8,15 @@ from numpy.testing import assert_allclose
 from scipy.sparse.linalg import spsolve
 from support.chains import birth_death, exact_solve, fractions, grid, random_successors, shuffled, two_wells
 
-from solvers.csr import off_diagonal, row_sums
+from solvers.classes import communicating_classes
+from solvers.csr import off_diagonal, row_sums, structure
 from solvers.errors import ConvergenceError
-from solvers.linear import Plan, factorize, plan_elimination
+from solvers.linear import Plan, dissection, factorize, plan_elimination
 from solvers.linear.checked import iterate_checked, solve_checked
 from solvers.linear.iterative import IterativeSystem
+from solvers.linear.ordering import minimum_degree
 from solvers.linear.plan import plan_fronts
+from solvers.linear.symbolic import analyse
 from solvers.linear.wide import WideElimination, narrow
 
 DIRECT = {"dense": lambda moves: Plan(0.0), "sparse": plan_fronts}
@@ -135,6 +138,26 @@ def test_a_shuffled_lattice_is_dissected(side, dimensions, most_work):
     x = np.random.default_rng(0).random(len(leak))
     assert plan.work < most_work
     assert_allclose(factorize(moves, leak, plan).solve(system_matrix(moves, leak) @ x), x, atol=1e-12)
+
+
+def test_dissection_orders_any_graph(monkeypatch):
+    monkeypatch.setattr(dissection, "_SMALLEST_SPLIT", 5)
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        moves = sp.block_diag([grid(rng.integers(2, 9)), random_successors(rng.integers(1, 60), 2, seed)], "csr")
+        moves, size = shuffled(sp.csr_array(moves + moves.T), seed), moves.shape[0]
+        graph, is_hub = off_diagonal(moves), rng.random(size) < 0.05
+        ranks = dissection.separator_ranks(*structure(graph), is_hub, math.inf)
+        order = minimum_degree(*structure(graph), is_hub, ranks, math.inf)[0]
+        assert (np.diff(ranks[order]) >= 0).all()
+        plan = analyse(graph, order[np.argsort(communicating_classes(graph)[order], kind="stable")], math.inf)
+        leak, b = rng.random((2, size))
+        assert_allclose(factorize(moves, leak, plan).solve(b), factorize(moves, leak).solve(b), rtol=1e-13)
+
+
+def test_duplicates_do_not_make_a_pattern_look_full():
+    columns = np.repeat((np.arange(400) + 1) % 400, 150)
+    assert plan_elimination(sp.csr_array((np.ones(60_000), columns, np.arange(401) * 150))).work < 10_000
 
 
 def test_a_slowly_mixing_expander_is_solved_with_a_preconditioner():
