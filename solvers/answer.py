@@ -78,5 +78,5 @@ class Answer:
 
 def largest(values: Floats) -> float:
     """The size of the largest finite value."""
-    size = float(np.abs(values).max(initial=0.0))
+    size = float(max(values.max(initial=0.0), -values.min(initial=0.0)))
     return size if size < np.inf else float(np.abs(values[np.isfinite(values)]).max(initial=0.0))

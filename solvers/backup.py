@@ -8,7 +8,7 @@ from numba.extending import register_jitable
 
 from .arrays import Floats, Ints
 from .dynamics import Dynamics
-from .jit import kernel
+from .jit import kernel, reordering_kernel
 
 
 @register_jitable
@@ -24,7 +24,7 @@ def row_values(model: Dynamics, discount: float, values: Floats) -> Floats:
     return model.reward + discount * (model.moves @ values)
 
 
-@kernel
+@reordering_kernel
 def backup(
     first_row: Ints,
     indptr: Ints,
@@ -35,21 +35,33 @@ def backup(
     values: Floats,
     improved: Floats,
     policy: Ints,
+    ceiling: Floats,
+    rise: float,
 ) -> tuple[float, float, float, int]:
-    """improved = max over rows of r + discount * P values, and `policy` the first rows that attain it.
+    """improved = max over rows of r + discount * P values. `policy` switches only to a better row.
 
-    Returns the least and greatest change, the size of the largest value, and how many choices changed.
+    If `improved` is `values`, this is a Gauss-Seidel sweep. `ceiling` is empty, or such that no row is worth more
+    than its ceiling plus `rise`; rows that cannot win are then skipped, and the others' ceilings are renewed.
+    Returns the least and greatest change, the size of the largest value, and how many states switched.
     """
     least, greatest, size, switches = np.inf, -np.inf, 0.0, 0
+    screens = len(ceiling) > 0
     for state in range(len(values)):
-        best, best_row = -np.inf, first_row[state]
+        held = best_row = np.int64(policy[state])
+        best = reward[np.uint32(held)] + discount * _expectation(indptr, indices, data, held, values)
+        if screens:
+            ceiling[np.uint32(held)] = best - rise
         for row in range(first_row[state], first_row[state + 1]):
+            if row == held or (screens and ceiling[np.uint32(row)] + rise < best):
+                continue
             value = reward[np.uint32(row)] + discount * _expectation(indptr, indices, data, row, values)
+            if screens:
+                ceiling[np.uint32(row)] = value - rise
             best_row = row if value > best else best_row
             best = max(best, value)
-        switches += policy[state] != best_row
-        improved[state], policy[state] = best, best_row
         change = best - values[state]
+        switches += held != best_row
+        improved[state], policy[state] = best, best_row
         least, greatest, size = min(least, change), max(greatest, change), max(size, abs(best))
     return least, greatest, size, switches
 
@@ -76,7 +88,7 @@ def gather_policy(
         own_indptr[state + 1], own_reward[state] = end, reward[row]
 
 
-@kernel
+@reordering_kernel
 def policy_sweeps(
     indptr: Ints,
     indices: Ints,
@@ -89,10 +101,13 @@ def policy_sweeps(
     most: int,
     enough: float,
     by_span: bool,
-) -> int:
-    """Move `values` towards r + discount * P values, two sweeps at a time, until the change is `enough`."""
-    sweeps = 0
-    while sweeps < most:
+) -> tuple[int, float]:
+    """Move `values` towards r + discount * P values, two sweeps at a time, until the change is `enough`.
+
+    Returns the number of sweeps, and the last change: the largest, or the span of them all.
+    """
+    sweeps, left = 0, np.inf
+    while sweeps < most and not left <= enough:
         least = greatest = 0.0
         for _ in range(2):
             least, greatest = np.inf, -np.inf
@@ -103,9 +118,8 @@ def policy_sweeps(
                 least, greatest = min(least, change), max(greatest, change)
             values, scratch = scratch, values
         sweeps += 2
-        if (greatest - least if by_span else max(greatest, -least)) <= enough:
-            break
-    return sweeps
+        left = greatest - least if by_span else max(greatest, -least)
+    return sweeps, left
 
 
 @kernel
@@ -122,9 +136,10 @@ def backward_induction(
 ) -> None:
     """Fill `values` (H + 1, S), `policy` (H, S) and each time's largest value, from the last time back."""
     for time in range(len(policy) - 1, -1, -1):
-        sizes[time] = backup(
-            first_row, indptr, indices, data, reward, discount, values[time + 1], values[time], policy[time]
-        )[2]
+        later, now, chosen = values[time + 1], values[time], policy[time]
+        for state in range(len(now)):
+            chosen[state] = first_row[state]
+        sizes[time] = backup(first_row, indptr, indices, data, reward, discount, later, now, chosen, sizes[:0], 0.0)[2]
 
 
 @kernel
@@ -152,20 +167,3 @@ def backward_evaluation(
             now[state] = total
             size = max(size, terms + abs(total))
         sizes[time] = size
-
-
-class PolicySweeper:
-    """Partial evaluation of one policy after another, in buffers that are reused."""
-
-    def __init__(self, model: Dynamics, discount: float, step_size: float = 1.0) -> None:
-        self._model, self._factors = model, (discount, step_size)
-        entries = min(len(model.data), model.n_states * model.longest_row)
-        indptr, indices = np.zeros(model.n_states + 1, dtype=np.int32), np.empty(entries, dtype=np.int32)
-        self._own = (indptr, indices, np.empty(entries), np.empty(model.n_states))
-        self._scratch = np.empty(model.n_states)
-
-    def follow(self, policy: Ints) -> None:
-        gather_policy(*self._model.arrays[1:], policy, *self._own)
-
-    def sweep(self, values: Floats, most: int, enough: float, by_span: bool) -> int:
-        return policy_sweeps(*self._own, *self._factors, values, self._scratch, most, enough, by_span)

@@ -4,11 +4,11 @@ import numpy as np
 
 from ..answer import Progress, Request
 from ..arrays import EPS, Floats
-from ..backup import PolicySweeper, backup
 from ..improvement import SMALL_MODEL
 from ..linear_program import relative_values
 from ..pace import Pace
 from ..residuals import Precise
+from ..sweeper import Sweeper
 from .components import Components, Gains
 from .policy_iteration import policy_iteration
 
@@ -34,11 +34,10 @@ def _relative_value_iteration(parts: Components, progress: Progress, start: Floa
     """Each gain lies between the least and the greatest change that a backup makes in its component."""
     model, request = parts.model, progress.request
     pace = Pace(model, request.method)
-    sweeper = PolicySweeper(model, 1.0, _STEP_SIZE) if pace.sweeps_policies else None
-    values = np.zeros(model.n_states) if start is None else start.copy()
-    improved, policy = np.empty(model.n_states), np.full(model.n_states, -1, dtype=np.int32)
+    sweeper = Sweeper(model, 1.0, start, step_size=_STEP_SIZE)
     while True:
-        switches = backup(*model.arrays, 1.0, values, improved, policy)[3]
+        switches = sweeper.back_up()[3]
+        values, improved = sweeper.previous, sweeper.values
         change = improved - values
         least, greatest = parts.lowest(change), parts.highest(change)
         rounding = (model.longest_row + 4) * EPS * parts.highest(np.abs(values) + np.abs(improved))
@@ -47,11 +46,7 @@ def _relative_value_iteration(parts: Components, progress: Progress, start: Floa
         shortfall = float((errors / parts.tolerances(gain, request)).max())
         must_stop = progress.record(gain, residual)
         if must_stop or shortfall <= 1 or (errors <= 1.1 * rounding).all() or not pace.goes_on(shortfall):
-            return Gains(gain, errors, Precise.of(values), np.inf, policy, progress)
-        values += _STEP_SIZE * change
-        if sweeper is not None:
-            if switches:
-                sweeper.follow(policy)
-            most, reduction = pace.next_sweeps(switches, shortfall)
-            pace.count(sweeper.sweep(values, most, reduction * residual, True))
-        values -= values[parts.first_state][parts.label]
+            return Gains(gain, errors, Precise.of(values), np.inf, sweeper.policy, progress)
+        improved -= (1 - _STEP_SIZE) * change
+        pace.sweep(sweeper, switches, residual, shortfall, by_span=True)
+        improved -= improved[parts.first_state][parts.label]

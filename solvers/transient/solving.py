@@ -11,10 +11,12 @@ from ..dynamics import Dynamics
 from ..improvement import SMALL_MODEL
 from ..linear_program import least_values
 from ..pace import Pace
+from .gauss_seidel import head_start, is_thin
 from .policy_iteration import policy_iteration
 from .value_iteration import value_iteration
 
 _FAR_SMALLER = 1e-3
+_LARGE_MODEL = 2_000  # states
 
 
 def solve_transient(model: Dynamics, discount: float, request: Request, doubt: float = 0.0) -> Answer:
@@ -35,7 +37,9 @@ def _solve(model: Dynamics, discount: float, request: Request, doubt: float) -> 
         return value_iteration(model, discount, progress, Pace(model, request.method), start, doubt)
     if request.method == "linear_program":
         start = least_values(model, discount)
-    elif request.method == "auto" and model.n_states > SMALL_MODEL and discount < 1:
+    elif request.method == "auto" and model.n_states > SMALL_MODEL:
+        if start is None and model.n_states > _LARGE_MODEL and is_thin(model):
+            start = head_start(model, discount, request)
         answer = value_iteration(model, discount, progress, Pace(model, "auto"), start, doubt)
         if answer.bound <= request.tolerance(largest(answer.values)):
             return answer

@@ -6,10 +6,10 @@ import numpy as np
 
 from ..answer import Answer, Progress, largest
 from ..arrays import EPS, Floats, Ints
-from ..backup import PolicySweeper, backup
 from ..dynamics import Dynamics
 from ..pace import Pace
 from ..residuals import Precise, residuals
+from ..sweeper import Sweeper
 from .certificate import certify
 from .evaluation import Factorizer
 
@@ -19,10 +19,8 @@ def value_iteration(
 ) -> Answer:
     """Runs until the tolerance is met, or `pace` gives up on it."""
     request = progress.request
-    values = np.zeros(model.n_states) if start is None else start.copy()
-    improved, policy = np.empty(model.n_states), np.full(model.n_states, -1, dtype=np.int32)
-    size = largest(values)
-    sweeper = PolicySweeper(model, discount) if pace.sweeps_policies else None
+    sweeper = Sweeper(model, discount, start)
+    size = largest(sweeper.values)
     least_leak, most_leak = model.leak_range
     # The chances of going on for one more step, at most and at least.
     slowest, quickest = discount * (1 - least_leak), discount * (1 - most_leak)
@@ -30,8 +28,8 @@ def value_iteration(
     extrapolates = slowest < 1 and least_leak == most_leak and not request.keep_iterates
     factorizer, next_proof = Factorizer(model), math.inf
     while True:
-        least, greatest, new_size, switches = backup(*model.arrays, discount, values, improved, policy)
-        values, improved = improved, values
+        least, greatest, new_size, switches = sweeper.back_up()
+        values, policy = sweeper.values, sweeper.policy
         rounding = (model.longest_row + 4) * EPS * (size + new_size) + doubt
         size, change = new_size, max(greatest, -least)
         must_stop = progress.record(values, change)
@@ -62,11 +60,7 @@ def value_iteration(
             if slowest < 1:
                 return Answer(values + shift, policy, np.full(model.n_states, bound), steps, progress)
             return answer or Answer(values, policy, np.full(model.n_states, np.inf), steps, progress)
-        if sweeper is not None:
-            if switches:
-                sweeper.follow(policy)
-            most, reduction = pace.next_sweeps(switches, shortfall)
-            pace.count(sweeper.sweep(values, most, reduction * residual, extrapolates))
+        if pace.sweep(sweeper, switches, residual, shortfall, extrapolates):
             size = largest(values)
 
 

@@ -1,0 +1,99 @@
+"""The working state of value iteration and its relatives."""
+
+from functools import partial
+
+import numpy as np
+
+from .arrays import EPS, Floats, Ints
+from .backup import backup, gather_policy, policy_sweeps
+from .dynamics import Dynamics
+
+_ENTRIES_WORTH_SCREENING = 12  # a state; for fewer, skipping a row costs about as much as summing it
+_SLOW = 0.6  # of the change, left after two sweeps
+
+
+class Sweeper:
+    """Holds `values`, which callers may change in place, and the `policy` that was greedy in the last backup.
+
+    `in_place` makes every sweep Gauss-Seidel. Otherwise `previous` holds what the last backup started from.
+    """
+
+    def __init__(
+        self,
+        model: Dynamics,
+        discount: float,
+        start: Floats | None,
+        *,
+        policy: Ints | None = None,
+        step_size: float = 1.0,
+        in_place: bool = False,
+    ) -> None:
+        self._model, self._discount, self._step_size = model, discount, step_size
+        self.values = np.zeros(model.n_states) if start is None else start.copy()
+        self.previous = self.values if in_place else np.zeros(model.n_states)
+        self.policy = np.array(model.first_row[:-1] if policy is None else policy, dtype=np.int32)
+        self._scratch = self.values if in_place else np.empty(model.n_states)
+        screens = len(model.data) > _ENTRIES_WORTH_SCREENING * model.n_states and not in_place
+        self._ceiling, self._rise = model.reward.copy() if screens else np.empty(0), 0.0
+        self._own: tuple[Ints, Ints, Floats, Floats] | None = None
+        self._follows_policy = False
+        if screens and start is None and policy is None:
+            self.policy = model.greedy(model.reward)
+
+    def back_up(self) -> tuple[float, float, float, int]:
+        """Returns the least and greatest change, the size of the largest value, and how many states switched."""
+        model = self._model
+        if len(self._ceiling):
+            # No row's value has risen by more than the values have, since the backup before.
+            moved = float(np.subtract(self.values, self.previous, out=self._scratch).max())
+            self._rise += self._discount * moved * (1 - model.leak_range[1 if moved < 0 else 0])
+            size = max(self.values.max(), -self.values.min()) + abs(self._rise) + abs(moved)
+            self._rise += 4 * (model.longest_row + 4) * EPS * size
+        self.values, self.previous = self.previous, self.values
+        vectors = self.previous, self.values, self.policy, self._ceiling
+        outcome = backup(*model.arrays, self._discount, *vectors, self._rise)
+        self._follows_policy &= not outcome[3]
+        return outcome
+
+    def sweep(self, most: int, enough: float, by_span: bool) -> tuple[int, float]:
+        """Sweep under `policy` alone, until the largest change or the span of the changes is `enough`.
+
+        Returns the number of sweeps, and that last change.
+        """
+        model = self._model
+        if self._own is None:
+            entries = min(len(model.data), model.n_states * model.longest_row)
+            indptr, indices = np.zeros(model.n_states + 1, dtype=np.int32), np.empty(entries, dtype=np.int32)
+            self._own = (indptr, indices, np.empty(entries), np.empty(model.n_states))
+        if not self._follows_policy:
+            gather_policy(*model.arrays[1:], self.policy, *self._own)
+            self._follows_policy = True
+        run = partial(policy_sweeps, *self._own, self._discount, self._step_size, self.values, self._scratch)
+        if self.values is self._scratch:
+            return run(most, enough, by_span)
+        sweeps, left = run(min(most, 4), enough, by_span)
+        while sweeps < most and left > enough:
+            before, last = self.values.copy(), left
+            left = run(2, enough, by_span)[1]
+            sweeps += 2
+            if left > _SLOW * last:
+                middle = self.values.copy()
+                left = run(2, enough, by_span)[1]
+                self._leap(middle - before, self.values - middle, by_span)
+                more, left = run(4, enough, by_span)
+                sweeps += 2 + more
+            elif left > enough:
+                more, left = run(8, enough, by_span)
+                sweeps += more
+        return sweeps, left
+
+    def _leap(self, first: Floats, second: Floats, by_span: bool) -> None:
+        """If two successive changes are parallel, one slow mode is left: add all its later changes at once."""
+        if by_span:
+            first -= first.mean()
+            second -= second.mean()
+        old, cross, new = first @ first, first @ second, second @ second
+        if 0 < cross < old:
+            ratio = cross / old
+            if new - ratio * cross < 0.1 * (1 - ratio) ** 2 * new:
+                self.values += ratio / (1 - ratio) * second
