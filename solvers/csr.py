@@ -19,7 +19,9 @@ def parts(matrix: csr_array) -> tuple[Ints, Ints, Floats]:
 
 def keep_entries(matrix: csr_array, keep: Bools) -> csr_array:
     """A new matrix with only the stored entries where `keep` is true."""
-    return csr_array((matrix.data[keep], matrix.indices[keep], indptr_of(keep)[matrix.indptr]), matrix.shape)
+    return csr_array(
+        (matrix.data[keep], matrix.indices[keep], indptr_of(keep.view(np.int8))[matrix.indptr]), matrix.shape
+    )
 
 
 def off_diagonal(matrix: csr_array) -> csr_array:

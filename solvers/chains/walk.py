@@ -18,7 +18,7 @@ def walk(sampler: Sampler, start: int, steps: int, rng: np.random.Generator) -> 
 def _walk(sampler: Sampler, path: Ints, rng: np.random.Generator) -> int:
     for time in range(1, len(path)):
         state = path[time - 1]
-        first, end = np.int64(sampler.indptr[state]), np.int64(sampler.indptr[state + 1])
+        first, end = int(np.int64(sampler.indptr[state])), sampler.indptr[state + 1]
         entry = draw(sampler.cumulative, first, end, rng.random())
         path[time] = sampler.target[entry]
         if sampler.stops[entry]:  # on the spot, or by entering a terminal state

@@ -130,9 +130,9 @@ def _factorize(
     factors: Floats,
     block: Floats,
     stack: Floats,
-    local: Ints,
-    child_local: Ints,
-    waiting: Ints,
+    local: np.ndarray,  # unsigned, as are the next two, which spares the check for negative indices
+    child_local: np.ndarray,
+    waiting: np.ndarray,
     sizes: Ints,
     one: Floats,
 ) -> bool:

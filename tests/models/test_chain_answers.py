@@ -200,6 +200,7 @@ def test_a_quickly_mixing_chain_is_solved_to_its_promise():
     close(1 + matrix[[state]] @ chain.hitting_times(state)[:-2], [1 / large[state]], rtol=1e-8)
 
 
+@pytest.mark.slow
 def test_weakly_joined_expanders_are_eliminated_after_all():
     half = random_successors(4000, 12)
     matrix = sp.block_diag([half, half], format="lil")
