@@ -7,7 +7,7 @@ import numpy as np
 
 from mdpgym.exact.occupancy import occupancy
 from mdpgym.exact.results import Solution
-from solvers.arrays import Floats
+from solvers.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class LossMap:
     by_action: Floats  # (S, A)
     never_finishes: Floats  # (S,)
     plays: Floats  # (S, A): expected discounted count, or for the average reward the long-run share
+    better: Ints  # (S,): an optimal action; with a horizon, at the time when the state loses most
     endless: float  # at discount 1, the probability that the process never stops
     unavoidable: float = 0.0
 
@@ -53,19 +54,23 @@ class Losses:
     def map(self, weights: Floats) -> LossMap:
         """`weights` is (1 or H, rows of `mdp.dynamics`)."""
         mdp, owner = self.mdp, self.mdp.dynamics.owner
-        where = occupancy(mdp, weights)
+        where, better = occupancy(mdp, weights), self.solution.policy
         plays, never_finishes = where.visits[:, owner] * weights, np.zeros(mdp.n_states)
         if mdp.average:
             shares = where.long_run[owner] * weights[0]
             losses = _product(shares, self.shortfalls[0]) + _product(plays[0], self._gains_given_up)
-            return LossMap(mdp.by_pair(losses, 0.0), never_finishes, mdp.by_pair(shares, 0.0), 0.0)
+            return LossMap(mdp.by_pair(losses, 0.0), never_finishes, mdp.by_pair(shares, 0.0), better, 0.0)
         plays[:, where.trapped[owner] & (weights[0] > 0)] = np.inf
-        losses = _product(plays, self.shortfalls).sum(axis=0)
+        by_time = _product(plays, self.shortfalls)
+        losses = by_time.sum(axis=0)
+        if mdp.horizon:
+            worst_time = np.add.reduceat(by_time, mdp.dynamics.first_row[:-1], axis=1).argmax(axis=0)
+            better = better[worst_time, np.arange(mdp.n_states)]
         if np.isfinite(losses).all():
             values = self.solution.values  # where infinities of both signs cancel, no state has a share
             never_finishes = _product(where.long_run, np.where(np.isfinite(values), values, np.nan))
         by_pair = mdp.by_pair(plays.sum(axis=0), 0.0)
-        return LossMap(mdp.by_pair(losses, 0.0), never_finishes, by_pair, float(where.long_run.sum()))
+        return LossMap(mdp.by_pair(losses, 0.0), never_finishes, by_pair, better, float(where.long_run.sum()))
 
     @cached_property
     def _gains_given_up(self) -> Floats:

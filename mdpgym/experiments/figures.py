@@ -1,6 +1,7 @@
 """The report's figures, from results tables and standings."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,17 +12,24 @@ from matplotlib.figure import Figure
 
 from mdpgym.errors import InputError, suggestion
 from mdpgym.experiments.report_data import stored_model
-from mdpgym.experiments.report_standings import CAUSES, Standing
+from mdpgym.experiments.report_standings import CAUSES, Standing, causes_at_work
 from mdpgym.experiments.report_words import OPTIMUM_NAMES
 from mdpgym.experiments.summary import learning_curves, performance_profile
 from mdpgym.plots.bars import draw_intervals, draw_parts
 from mdpgym.plots.curves import Curve, draw_curves, draw_returns
+from mdpgym.plots.grid import Grid
 from mdpgym.plots.policy import plot_policy
-from mdpgym.plots.style import WIDTH, add_legend, literal, new_figure, number, steps_axis
+from mdpgym.plots.style import MUTED, WIDTH, add_legend, literal, new_figure, number, steps_axis
 from mdpgym.plots.values import plot_values
 
-MOST_POLICIES = 8
-_CAUSE_COLOURS = {"memory": "#7b6ba8", "clock": "#5b9aa0", "discount": "#d9a441", "learning": "#b5484d"}
+MOST_POLICIES = 7
+_CAUSE_COLOURS = {
+    "memory": "#7b6ba8",
+    "clock": "#5b9aa0",
+    "discount": "#d9a441",
+    "learning": "#b5484d",
+    "unexplained": "#a4acb6",
+}
 
 
 def plot_learning(results: pd.DataFrame, env: str, ax: Axes | None = None, *, greedy: bool = True) -> Axes:
@@ -62,41 +70,52 @@ def learning_figure(results: pd.DataFrame, agents: Sequence[str], baselines: Map
 
 
 def parts_figure(standings: Sequence[Standing]) -> Figure | None:
-    """None where there is no gap, or only one cause to show."""
-    causes = [cause for cause in CAUSES if any(cause in standing.parts for standing in standings)]
+    """None where no agent has a finite loss to show."""
     split = [standing for standing in standings if standing.parts]
-    if len(causes) < 2 or not any(standing.main_cause and math.isfinite(standing.row.gap) for standing in split):
+    losses = [(standing, loss) for standing in split for loss in (standing.row.gap, standing.exploration)]
+    if not any(math.isfinite(loss) and standing.text(loss) != "0" for standing, loss in losses):
         return None
-    sizes = {
-        CAUSES[cause]: np.array([standing.parts[cause].size if cause in standing.parts else 0 for standing in split])
-        for cause in causes
-    }
-    colours = {CAUSES[cause]: _CAUSE_COLOURS.get(cause, "#a4acb6") for cause in causes}
-    figure, ((ax,),) = new_figure(1, 1, WIDTH, 0.8 + 0.3 * len(split))
-    add_legend(figure, draw_parts(ax, [standing.agent for standing in split], sizes, colours, split[0].scale))
-    ax.set_xlabel("gap")
+    names, scale = [standing.agent for standing in split], split[0].scale
+    parts = [
+        (CAUSES[cause], _CAUSE_COLOURS[cause], [s.parts[cause].size if cause in s.parts else 0.0 for s in split])
+        for cause in causes_at_work(split)
+    ]
+    figure, ((gap, exploring),) = new_figure(1, 2, WIDTH, 0.7 + 0.28 * len(split), width_ratios=(2, 1), sharey=True)
+    add_legend(figure, draw_parts(gap, names, parts, scale))
+    draw_parts(exploring, names, [("exploration", MUTED, [standing.exploration for standing in split])], scale)
+    gap.set_title("The greedy policy's gap, by cause")
+    exploring.set_title("What exploring costs on top")
     return figure
 
 
 def policies_figure(extras: dict[str, Any], standings: Sequence[Standing]) -> Figure | None:
-    """The optimal policy, then for each agent its median run's policy beside where that loses value."""
-    runs = [(standing, standing.median_run) for standing in standings[:MOST_POLICIES]]
-    drawn = [(standing, run) for standing, run in runs if run is not None and "played" in run.extras]
-    if not drawn:
+    """The optimal actions and values, then each typical run's policy and losses. Equal policies are drawn once."""
+    alike = defaultdict(list)
+    for standing in standings:
+        if (run := standing.typical_run) is not None and "played" in run.extras:
+            alike[run.extras["played"].tobytes(), run.extras.get("lost", np.empty(0)).tobytes()].append((standing, run))
+    if not alike:
         return None
-    mdp = stored_model(extras)
-    figure, axes = new_figure(len(drawn), 3, WIDTH, 2.5 * len(drawn))
-    for (standing, run), (optimal, learned, lost) in zip(drawn, axes, strict=True):
-        plot_policy(mdp, extras["optimal_policy"], optimal)
-        optimal.set_title("Optimal actions" + (", seeing the state" if extras["hidden"] else ""))
-        plot_policy(mdp, run.extras["played"], learned)
-        learned.set_title(f"{literal(standing.agent)}, seed {run.seed}")
+    mdp, drawn = stored_model(extras), list(alike.values())[:MOST_POLICIES]
+    grid = Grid.of(mdp)
+    across = 2 if grid and grid.is_map and grid.tiles.shape[1] <= min(12, 1.5 * len(grid.tiles)) else 1
+    rows = math.ceil((1 + len(drawn)) / across)
+    figure, axes = new_figure(rows, 2 * across, WIDTH, rows * (2.6 if grid else 2.0))
+    pairs = axes.reshape(-1, 2)
+    seeing = ", seeing the state" if extras["hidden"] else ""
+    plot_policy(mdp, extras["optimal_actions"], pairs[0, 0]).set_title(f"Optimal actions{seeing}", size=10)
+    plot_values(mdp, extras["optimal_values"], pairs[0, 1]).set_title(f"Optimal values{seeing}", size=10)
+    for ((standing, run), *others), (policy, lost) in zip(drawn, pairs[1:], strict=False):
+        who = literal(standing.agent) + (f" and {len(others)} more" if others else f", seed {run.seed}")
+        plot_policy(mdp, run.extras["played"], policy).set_title(who, size=10)
         if "lost" in run.extras and run.extras["lost"].any():
             plot_values(mdp, run.extras["lost"], lost, label="value lost", cmap="OrRd")
-            lost.set_title(f"Value lost: {standing.text(run.extras['lost_in_all'])} in all")
+            lost.set_title(f"loses {standing.text(run.extras['lost_in_all'])} in all", size=10)
         else:
             lost.set_axis_off()
-            lost.text(0.5, 0.5, "No value is lost." if "lost" in run.extras else "No map.", ha="center")
+            lost.text(0.1, 0.5, "loses nothing" if "lost" in run.extras else "has no map", color=MUTED)
+    for unused in pairs[1 + len(drawn) :].flat:
+        unused.remove()
     return figure
 
 

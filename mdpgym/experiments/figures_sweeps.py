@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mdpgym.experiments.saved import Saved
+from mdpgym.experiments.summary import ENDS
 from mdpgym.plots.curves import Curve, draw_curves
 from mdpgym.plots.style import WIDTH, add_legend, literal, new_figure, number
 
@@ -43,9 +44,7 @@ def _figure(parameter: str, values: dict[str, Any], series: Series, agents: list
         places = _lay_out(ax, values)
         curves = []
         for style, (name, rows) in zip(styles, series.items(), strict=True):
-            columns = [
-                [getattr(rows.get(key), measure + end, np.nan) for key in places] for end in ("", "_low", "_high")
-            ]
+            columns = [[getattr(rows.get(key), measure + end, np.nan) for key in places] for end in ENDS]
             curves.append(Curve(name, style, *np.array([list(places.values()), *columns], dtype=float)))
         ax.update_datalim([(place, 0) for place in places.values()])
         handles |= {handle.get_label(): handle for handle in draw_curves(ax, curves, marker="o")}

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from mdpgym.experiments import figures, report_words
 from mdpgym.experiments.figures_sweeps import sweep_figures
 from mdpgym.experiments.files import file_name, write_atomically
-from mdpgym.experiments.report_standings import CAUSES, Standing, interval, standings
+from mdpgym.experiments.report_standings import CAUSES, Standing, causes_at_work, interval, standings
 from mdpgym.experiments.saved import Saved
 from mdpgym.experiments.summary import leaderboard, probability_of_improvement
 from mdpgym.formats.csv_cells import to_cell
@@ -36,7 +36,6 @@ def publish(saved: Saved) -> None:
     summary = _summary(saved, by_env)
     cells = summary.map(lambda cell: to_cell(cell) if isinstance(cell, str) else cell)
     write_atomically(saved.path / "summary.csv", cells.to_csv(index=False, lineterminator="\n").encode())
-    (saved.path / "figures").mkdir(exist_ok=True)
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("mdpgym.experiments"),
         autoescape=True,
@@ -104,9 +103,8 @@ def _section(saved: Saved, name: str, own: list[Standing]) -> dict[str, Any]:
         "name": name,
         "env": env,
         "standings": own,
-        "causes": [cause for cause in CAUSES if any(cause in standing.parts for standing in own)],
-        "notes": {"results": report_words.result_notes(saved, name, own)}
-        | report_words.diagnosis_notes(saved, name, own),
+        "causes": causes_at_work(own),
+        "notes": report_words.notes(saved, name, own),
         "curves": _save(saved, curves, f"curves {name}"),
         "parts": _save(saved, figures.parts_figure(own), f"parts {name}"),
         "policies": _save(saved, figures.policies_figure(env.extras, own), f"policies {name}"),

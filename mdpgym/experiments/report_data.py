@@ -12,7 +12,7 @@ from mdpgym.models.mdp import MDP
 from mdpgym.scoring.diagnosis import Diagnoser, Diagnosis
 from mdpgym.scoring.model_scorer import ModelScorer
 from mdpgym.scoring.scorer import Scorer
-from solvers.arrays import Floats
+from solvers.arrays import Floats, Ints
 from solvers.classes import distances
 
 MOST_STATES_DRAWN = 2_500
@@ -35,13 +35,16 @@ def env_extras(scorer: Scorer) -> dict[str, Any]:
     }
     if _is_drawn(mdp):
         optimal = _when_first_reached(mdp, Losses(scorer.solution).shortfalls == 0)
-        extras["optimal_policy"] = optimal / optimal.sum(axis=1, keepdims=True)
+        extras["optimal_actions"] = optimal > 0
+        by_time = scorer.solution.values_by_time
+        everywhere = _first_times(mdp), np.arange(mdp.n_states)
+        extras["optimal_values"] = scorer.solution.values if by_time is None else by_time[everywhere]
         extras |= {_MODEL + name: array for name, array in to_arrays(mdp).items()}
     return extras
 
 
 def stored_model(extras: dict[str, Any]) -> MDP:
-    """The model that `env_extras` kept beside `optimal_policy`."""
+    """The model that `env_extras` kept beside `optimal_actions`."""
     return from_arrays({name.removeprefix(_MODEL): item for name, item in extras.items() if name.startswith(_MODEL)})
 
 
@@ -77,13 +80,15 @@ def _is_drawn(mdp: MDP) -> bool:
     return mdp.n_states <= MOST_STATES_DRAWN and len(mdp.rows.target) <= _MOST_TRANSITIONS_KEPT
 
 
+def _first_times(mdp: MDP) -> Ints:
+    """With a horizon, when each state can first be reached. Time 0 would show most when they cannot occur."""
+    return distances(mdp.dynamics.state_graph, np.flatnonzero(mdp.initial)).clip(0, (mdp.horizon or 1) - 1)
+
+
 def _when_first_reached(mdp: MDP, by_time: np.ndarray) -> Floats:
-    """(S, A) from (1 or H, rows). Time 0 would show most states at a time when they cannot occur."""
-    dynamics = mdp.dynamics
-    if len(by_time) == 1:
-        return mdp.by_pair(by_time[0].astype(np.float64), 0.0)
-    first = distances(dynamics.state_graph, np.flatnonzero(mdp.initial)).clip(0, len(by_time) - 1)
-    return mdp.by_pair(by_time[first[dynamics.owner], np.arange(dynamics.n_rows)].astype(np.float64), 0.0)
+    """(S, A) from (1 or H, rows)."""
+    times = _first_times(mdp)[mdp.dynamics.owner] if len(by_time) > 1 else 0
+    return mdp.by_pair(by_time[times, np.arange(mdp.dynamics.n_rows)].astype(np.float64), 0.0)
 
 
 def _describe_loss(found: Diagnosis, state: int) -> dict[str, Any]:
@@ -94,6 +99,7 @@ def _describe_loss(found: Diagnosis, state: int) -> dict[str, Any]:
     return {
         "state": str(found.mdp.states[state]),
         "action": str(found.mdp.actions[action]),
+        "better": str(found.mdp.actions[losses.better[state]]),
         "plays": float(losses.plays[state, action]),
         "lost": float(losses.by_state[state]),
         "circles": circles,

@@ -1,15 +1,18 @@
 """How each agent stands on each environment: its statistics joined to the diagnoses of its runs."""
 
 import math
+from bisect import bisect_right
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from mdpgym.experiments.saved import Saved, SavedRun
 from mdpgym.experiments.statistics import middle_half
-from mdpgym.experiments.summary import last_checkpoints, summarize
+from mdpgym.experiments.summary import ENDS, last_checkpoints, summarize
 from mdpgym.plots.style import number
 from mdpgym.scoring.diagnosis_parts import Part
 
@@ -40,22 +43,27 @@ class Standing:
     def agent(self) -> str:
         return self.row.agent
 
-    @property
-    def median_run(self) -> SavedRun | None:
-        return self.ranked[(len(self.ranked) - 1) // 2] if self.ranked else None
+    @cached_property
+    def typical_run(self) -> SavedRun | None:
+        """The best run whose gap is at least the one shown. The median run could lose nothing despite a gap."""
+        if not self.ranked:
+            return None
+        values = [run.columns["value"][-1] for run in self.ranked]
+        place = bisect_right(values, self.row.value + 1e-9 * self.scale) - 1
+        return self.ranked[max(place, 0)]
 
-    @property
+    @cached_property
     def _middle(self) -> list[dict[str, Any]]:
         return [self.ranked[place].extras for place in middle_half(np.arange(len(self.ranked)))]
 
-    @property
+    @cached_property
     def parts(self) -> dict[str, Part]:
-        """The kinds and reasons are the median run's."""
-        if self.median_run is None:
+        """The kinds and reasons are the typical run's."""
+        if self.typical_run is None:
             return {}
         return {
             cause: Part(_mean([extras["parts"].get(cause, [0.0])[0] for extras in self._middle]), kind, reason)
-            for cause, (_, kind, reason) in self.median_run.extras["parts"].items()
+            for cause, (_, kind, reason) in self.typical_run.extras["parts"].items()
         }
 
     @property
@@ -88,7 +96,7 @@ class Standing:
         kind = "exact" if measure == "regret" else row.value_kind
         if kind == "exact" and row.optimum_kind == "upper_bound":
             kind = {"gap": "upper_bound", "score": "lower_bound"}.get(measure, kind)
-        figure, low, high = (getattr(row, measure + end) for end in ("", "_low", "_high"))
+        figure, low, high = (getattr(row, measure + end) for end in ENDS)
         shown = self.text(figure, kind) if measure != "score" else number(figure, scale)
         if measure == "score" and math.isfinite(figure):
             shown = MARKS[kind] + shown
@@ -98,6 +106,13 @@ class Standing:
 def interval(low: float, high: float, scale: float = 1.0) -> str:
     ends = number(low, scale), number(high, scale)
     return "" if ends[0] == ends[1] else f"{ends[0]} to {ends[1]}"
+
+
+def causes_at_work(own: Sequence[Standing]) -> list[str]:
+    """The parts worth a column: the last of each split, and the handicaps that cost some agent anything."""
+    found = {cause for standing in own for cause, part in standing.parts.items() if standing.text(part.size) != "0"}
+    found |= {cause for standing in own for cause in list(standing.parts)[-1:]}
+    return [cause for cause in CAUSES if cause in found]
 
 
 def standings(saved: Saved) -> dict[str, list[Standing]]:

@@ -44,7 +44,7 @@ def problem(saved: Saved, name: str) -> str:
     return " ".join(sentences)
 
 
-def result_notes(saved: Saved, name: str, standings: list[Standing]) -> list[str]:
+def _result_notes(saved: Saved, name: str, standings: list[Standing]) -> list[str]:
     """Why the leaderboard and the curves of one environment have blanks, marks or infinities."""
     env, table = saved.envs[name], saved.table[saved.table["env"] == name]
     notes = _by_sentence(standings, _row_notes)
@@ -65,14 +65,15 @@ def result_notes(saved: Saved, name: str, standings: list[Standing]) -> list[str
     return notes
 
 
-def diagnosis_notes(saved: Saved, name: str, standings: list[Standing]) -> dict[str, list[str]]:
-    """Under the keys "parts" and "losses": what explains those sections, and why anything is missing from them."""
+def notes(saved: Saved, name: str, standings: list[Standing]) -> dict[str, list[str]]:
+    """What explains each section of one environment, and why anything is missing from it."""
     notes = {
+        "results": _result_notes(saved, name, standings),
         "parts": _by_sentence(standings, _part_notes),
         "losses": _by_sentence(standings, _loss_notes),
     }
     extras = saved.envs[name].extras
-    if extras and "optimal_policy" not in extras:
+    if extras and "optimal_actions" not in extras:
         notes["losses"].append(
             f"The policies are not drawn, as the model is too large (the limit is {MOST_STATES_DRAWN:,} states)."
         )
@@ -116,7 +117,7 @@ def _row_notes(standing: Standing) -> Iterator[str]:
 
 
 def _part_notes(standing: Standing) -> Iterator[str]:
-    if standing.median_run is None:
+    if standing.typical_run is None:
         yield "There is nothing to split, as no run has a defined value."
         return
     for cause, part in standing.parts.items():
@@ -125,14 +126,14 @@ def _part_notes(standing: Standing) -> Iterator[str]:
     if math.isnan(standing.exploration):
         yield "The cost of exploring is blank, as a value of the exploring policy is undefined."
     if standing.critic is None:
-        yield f"No critic error. {standing.median_run.extras['notes'].get('critic', '')}"
+        yield f"No critic error. {standing.typical_run.extras['notes'].get('critic', '')}"
 
 
 def _loss_notes(standing: Standing) -> Iterator[str]:
-    if standing.median_run is None:
+    if standing.typical_run is None:
         yield "There is no map, as no run has a defined value."
         return
-    extras = standing.median_run.extras
+    extras = standing.typical_run.extras
     if "worst" not in extras:
         yield f"No map. {extras['notes']['losses']}"
         return

@@ -56,25 +56,28 @@ def chance_of_beating(runs: Sequence[Sequence[Floats]]) -> Interval:
 
 def share_reaching(strata: Sequence[Floats], thresholds: Floats) -> Interval:
     """The share of runs that reach each threshold, averaged over the strata: a performance profile."""
-    sizes = np.array([[len(stratum)] for stratum in strata])
-    shares = np.array([(stratum[:, None] >= thresholds - SAME_WITHIN).mean(axis=0) for stratum in strata])
-    if sizes.min() < 2:
-        return _interval(shares.mean(axis=0), None)
-    # Among redrawn runs, the number that reach a threshold is binomial.
-    drawn = np.random.default_rng(0).binomial(sizes, shares, size=(RESAMPLES, *shares.shape)) / sizes
-    return _interval(shares.mean(axis=0), drawn.mean(axis=1))
+    random = np.random.default_rng(0)
+    shares = np.zeros((1 + RESAMPLES, len(thresholds)))
+    for stratum in strata:
+        distinct, levels = np.unique(stratum, return_inverse=True)
+        at_least = _shares(levels, len(distinct) + 1, random)[:, ::-1].cumsum(axis=1)[:, ::-1]
+        shares += at_least[:, np.searchsorted(distinct, thresholds - SAME_WITHIN)] / len(strata)
+    return _interval(shares[0], shares[1:] if min(map(len, strata)) > 1 else None)
 
 
 def _chances_within(stratum: Sequence[Floats], random: np.random.Generator) -> Floats:
-    """(1 + RESAMPLES, agents, agents): for the runs as they are, then for each redrawing."""
+    """(1 + RESAMPLES, agents, agents)."""
     levels = _levels(np.concatenate(stratum))
-    count = levels.max() + 1
-    shares = np.empty((1 + RESAMPLES, len(stratum), count))
-    for agent, own in enumerate(np.split(levels, np.cumsum([len(own) for own in stratum])[:-1])):
-        cells = np.vstack([own, _redraw(np.sort(own), random)]) + count * np.arange(1 + RESAMPLES)[:, None]
-        shares[:, agent] = np.bincount(cells.ravel(), minlength=len(cells) * count).reshape(-1, count) / len(own)
+    by_agent = np.split(levels, np.cumsum([len(own) for own in stratum])[:-1])
+    shares = np.stack([_shares(own, levels.max() + 1, random) for own in by_agent], axis=1)
     beaten = shares.cumsum(axis=2) - shares / 2
     return shares @ beaten.transpose(0, 2, 1)
+
+
+def _shares(levels: Ints, count: int, random: np.random.Generator) -> Floats:
+    """(1 + RESAMPLES, count): the share at each level of the runs as they are, and then of each redrawing."""
+    cells = np.vstack([levels, _redraw(np.sort(levels), random)]) + count * np.arange(1 + RESAMPLES)[:, None]
+    return np.bincount(cells.ravel(), minlength=len(cells) * count).reshape(-1, count) / len(levels)
 
 
 def _levels(values: Floats) -> Ints:

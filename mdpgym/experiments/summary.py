@@ -1,6 +1,6 @@
 """Tables that sum up a results table, as `load_results` returns it, across seeds and environments."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
@@ -12,11 +12,12 @@ from mdpgym.experiments.statistics import Interval, chance_of_beating, interquar
 from mdpgym.models.inputs import floats
 from solvers.arrays import Floats
 
+ENDS = ("", "_low", "_high")  # suffixes of the columns of an estimate and its interval
 _RUN = ["env", "agent", "seed"]
 _MEASURES = ("value", "behaviour_value", "gap", "score", "regret")
 _SUMMARY_COLUMNS = [
     *("env", "agent", "runs", "undefined", "step", "optimum", "optimum_kind", "value_kind", "value_error"),
-    *(measure + end for measure in _MEASURES for end in ("", "_low", "_high")),
+    *(measure + end for measure in _MEASURES for end in ENDS),
     *("solved", "steps_to_solve"),
 ]
 
@@ -77,9 +78,8 @@ def leaderboard(results: pd.DataFrame) -> pd.DataFrame:
         counts = {"environments": len(strata), "runs": len(runs), "solved": runs["solved"].sum()}
         rows.append({"agent": agent} | _columns("score", interquartile_mean(strata)) | counts)
     table = pd.DataFrame(rows, columns=["agent", "score", "score_low", "score_high", "environments", "runs", "solved"])
-    return table.sort_values(
-        "score", ascending=False, key=lambda score: score.round(9), kind="stable", ignore_index=True
-    )
+    order = table.assign(score=table["score"].astype(float).round(9)).sort_values(["score", "solved"], ascending=False)
+    return table.loc[order.index].reset_index(drop=True)
 
 
 def probability_of_improvement(results: pd.DataFrame) -> pd.DataFrame:
@@ -142,9 +142,9 @@ def _by_agent(final: pd.DataFrame, measure: str) -> dict[str, list[Floats]]:
     defined = final.dropna(subset=measure)
     groups = {pair: runs.to_numpy(float) for pair, runs in defined.groupby(["env", "agent"])[measure]}
     envs = defined["env"].unique()
-    complete: Iterator[str] = (a for a in defined["agent"].unique() if all((env, a) in groups for env in envs))
+    complete = [agent for agent in defined["agent"].unique() if all((env, agent) in groups for env in envs)]
     return {agent: [groups[env, agent] for env in envs] for agent in complete}
 
 
 def _columns(measure: str, interval: Interval) -> dict[str, float]:
-    return {measure + end: float(part) for end, part in zip(("", "_low", "_high"), interval, strict=True)}
+    return {measure + end: float(part) for end, part in zip(ENDS, interval, strict=True)}

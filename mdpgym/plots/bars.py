@@ -1,6 +1,6 @@
 """One row for each agent: intervals, and stacked parts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -26,27 +26,28 @@ def draw_intervals(ax: Axes, names: Sequence[str], styles: Sequence[int], interv
 
 
 def draw_parts(
-    ax: Axes, names: Sequence[str], parts: Mapping[str, Floats], colours: Mapping[str, str], scale: float
+    ax: Axes, names: Sequence[str], parts: Sequence[tuple[str, str, list[float]]], scale: float
 ) -> list[Patch]:
-    """Positive parts stack to the right and negative ones to the left. Returns the legend's handles.
+    """Each part is a name, a colour and a size for each row. Returns the legend's handles.
 
+    Positive parts stack to the right and negative ones to the left.
     Each row's total is written beside it. A row with a part that is not finite shows only its total.
     """
     _name_rows(ax, names)
-    sizes = np.array(list(parts.values()))
+    sizes = np.array([sizes for _, _, sizes in parts])
     with np.errstate(invalid="ignore"):
         totals = sizes.sum(axis=0)
     sizes = np.where(np.isfinite(totals) & (np.abs(sizes) > 1e-9 * abs(scale)), sizes, 0.0)
     rows, right, left = np.arange(len(names)), np.zeros(len(names)), np.zeros(len(names))
-    for name, size in zip(parts, sizes, strict=True):
-        ax.barh(rows, size, left=np.where(size < 0, left, right), height=0.6, color=colours[name])
+    for (_, colour, _), size in zip(parts, sizes, strict=True):
+        ax.barh(rows, size, left=np.where(size < 0, left, right), height=0.6, color=colour)
         right, left = right + size.clip(min=0), left + size.clip(max=0)
     for row, end, total in zip(rows, right, totals, strict=True):
         text = number(total, scale) or "undefined"
         ax.annotate(text, (end, row), xytext=(4, 0), textcoords="offset points", va="center", color=INK, size=9)
     ax.axvline(0, color=MUTED, linewidth=0.8)
-    ax.set_xlim(1.05 * left.min(), right.max() + 0.12 * (right.max() - left.min()) or 1.0)
-    return [Patch(color=colours[name], label=name) for name in parts]
+    ax.set_xlim(1.05 * left.min(), right.max() + 0.2 * (right.max() - left.min()) or 1.0)
+    return [Patch(color=colour, label=name) for name, colour, _ in parts]
 
 
 def _name_rows(ax: Axes, names: Sequence[str]) -> None:
