@@ -92,7 +92,7 @@ class Sweeper:
         if by_span:
             first -= first.mean()
             second -= second.mean()
-        old, cross, new = first @ first, first @ second, second @ second
+        old, cross, new = (np.einsum("i,i", *pair) for pair in ((first, first), (first, second), (second, second)))
         if 0 < cross < old:
             ratio = cross / old
             if new - ratio * cross < 0.1 * (1 - ratio) ** 2 * new:

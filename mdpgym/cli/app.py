@@ -4,8 +4,13 @@ import sys
 
 import typer
 
-from mdpgym.errors import InputError, MissingExtraError
-from solvers.errors import ConvergenceError
+from mdpgym.cli import tag
+from mdpgym.cli.analyze import analyze
+from mdpgym.cli.listing import list_catalogue
+from mdpgym.cli.report import report
+from mdpgym.cli.run import compare, run
+from mdpgym.cli.solve import solve
+from mdpgym.errors import ConvergenceError, InputError, MissingExtraError
 
 app = typer.Typer(
     help="Solve finite models exactly, and score learning agents against the optimum.",
@@ -13,6 +18,10 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+for command in (run, compare, report, solve, analyze):
+    app.command()(command)
+app.command("list")(list_catalogue)
+app.add_typer(tag.app, name="tag")
 
 
 def main() -> None:

@@ -1,7 +1,6 @@
 """The optimum of a model."""
 
 import math
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from mdpgym.errors import InputError, suggestion
 from mdpgym.exact.objectives import input_rounding, least_scale, solve_stationary, tolerance_of
 from mdpgym.exact.results import Basis, Solution
-from mdpgym.models.inputs import floats, whole_number
+from mdpgym.models.inputs import floats, positive_number, whole_number
 from mdpgym.models.mdp import MDP
 from mdpgym.models.view import Model
 from solvers.answer import Request, largest
@@ -61,10 +60,10 @@ def solve(
         raise InputError("time_limit is for POMDPs. To stop early on an MDP, give max_iterations.")
     request = Request(
         method="value_iteration" if method == "auto" and teaches else method,
-        tol=None if tol is None else _positive("tol", tol),
+        tol=None if tol is None else positive_number("tol", tol),
         start=None if initial_values is None else _start_vector(initial_values, model),
         max_iterations=None if max_iterations is None else whole_number("max_iterations", max_iterations),
-        threshold=None if threshold is None else _positive("threshold", threshold),
+        threshold=None if threshold is None else positive_number("threshold", threshold),
         keep_iterates=keep_iterates,
         least_scale=least_scale(model.dynamics) if tol is None else 0.0,
     )
@@ -147,12 +146,6 @@ def _with_input_rounding(bound: float, rounding: float, tolerance: float) -> flo
 
 def _actions(mdp: MDP, rows: Ints) -> Ints:
     return frozen((mdp.dynamics.origin[rows] % mdp.n_actions).astype(np.int64))
-
-
-def _positive(name: str, value: Any) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
-        raise InputError(f"{name} is {value!r}. Give a positive number.")
-    return float(value)
 
 
 def _start_vector(initial_values: Any, mdp: MDP) -> np.ndarray:

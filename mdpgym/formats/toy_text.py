@@ -10,6 +10,7 @@ import numpy as np
 from gymnasium.spaces import Discrete
 
 from mdpgym.errors import InputError
+from mdpgym.formats.toy_layouts import toy_text_description
 from mdpgym.models.inputs import check_size
 from mdpgym.models.mdp import MDP
 
@@ -34,9 +35,7 @@ def import_table(env: gymnasium.Env, discount: float, horizon: int | None) -> MD
     n_states, n_actions = (int(space.n) for space in sizes)  # type: ignore[attr-defined]
     check_size(n_states, n_actions)
     try:
-        listed = [
-            (s, a, *outcome) for s in range(n_states) for a in range(n_actions) for outcome in env.P[s][a]
-        ]
+        listed = [(s, a, *outcome) for s in range(n_states) for a in range(n_actions) for outcome in env.P[s][a]]
         state, action, probability, next_state, reward, terminated = zip(*listed, strict=True)
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(
@@ -55,7 +54,7 @@ def import_table(env: gymnasium.Env, discount: float, horizon: int | None) -> MD
     if getattr(env, _VERIFIED, None) != table:
         _verify(_stand_in(env), mdp)
         setattr(env, _VERIFIED, table)
-    return mdp
+    return mdp.replace(**toy_text_description(env))
 
 
 def _stand_in(env: gymnasium.Env) -> Any:
@@ -107,9 +106,7 @@ def _is_surprising(excess: float, variance: float) -> bool:
 
 
 def _false_table(name: str, evidence: str) -> InputError:
-    return InputError(
-        f"The table of {name} is false: {evidence}. Describe it with mdpgym.from_function instead."
-    )
+    return InputError(f"The table of {name} is false: {evidence}. Describe it with mdpgym.from_function instead.")
 
 
 def _play(env: Any, mdp: MDP) -> Iterator[tuple[tuple[int, int] | None, Hashable]]:

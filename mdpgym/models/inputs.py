@@ -35,6 +35,12 @@ def whole_number(what: str, value: Any, least: int = 1) -> int:
     return math.floor(value)
 
 
+def positive_number(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
+        raise InputError(f"{name} is {value!r}. Give a positive number.")
+    return float(value)
+
+
 def floats(what: str, value: Any) -> Floats:
     """`value` as a float64 array, which may share its memory."""
     try:

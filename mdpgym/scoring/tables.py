@@ -1,5 +1,6 @@
 """From any policy on an environment to the table of what it plays in each state."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -31,12 +32,15 @@ def table_of(blueprint: Blueprint, policy: Any, greedy: bool) -> Floats:
             f"A table of {times:,} times x {count:,} observations x {n_actions} actions is past the limit of "
             f"{MAX_TABLE:,} entries. Use a discount instead of the horizon."
         )
-    table = np.empty((times * count, n_actions))
-    size = max(1, _NUMBERS_PER_CALL // int(np.prod(blueprint.encoding.space.shape or ())))
-    for first in range(0, len(table), size):
-        clock, numbers = np.divmod(np.arange(first, min(first + size, len(table))), count)
-        table[first : first + size] = function(blueprint.encoding(numbers, clock), blueprint.observation_mask[numbers])
-    return table.reshape(times, count, n_actions)
+    table = np.full((times, count, n_actions), 1 / n_actions)
+    # A window has far more numbers than histories that can occur.
+    occurring = np.flatnonzero(np.bincount(blueprint.view.shown))
+    cases, size = times * len(occurring), max(1, _NUMBERS_PER_CALL // math.prod(blueprint.encoding.space.shape or ()))
+    for first in range(0, cases, size):
+        clock, which = np.divmod(np.arange(first, min(first + size, cases)), len(occurring))
+        numbers = occurring[which]
+        table[clock, numbers] = function(blueprint.encoding(numbers, clock), blueprint.observation_mask[numbers])
+    return table
 
 
 def weights_of(blueprint: Blueprint, policy: Any, greedy: bool) -> Floats:

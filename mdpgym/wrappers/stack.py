@@ -12,6 +12,7 @@ from mdpgym.envs.sources import as_env, is_file
 from mdpgym.errors import InputError
 from mdpgym.formats.toy_text import import_table
 from mdpgym.models.mdp import MDP
+from mdpgym.models.pomdp import pomdp_of
 from mdpgym.models.view import Model, View
 from solvers.arrays import Ints
 
@@ -40,13 +41,7 @@ def model_of(env: Any, discount: float | None = None) -> Any:
     unknown is refused by name. `discount` replaces the model's own.
     """
     blueprint = blueprint_of(env, discount)
-    return blueprint.mdp if blueprint.view.shows_state else _hidden_model(blueprint)
-
-
-def _hidden_model(blueprint: Blueprint) -> Any:
-    from mdpgym.models.pomdp import POMDP
-
-    return blueprint.source if isinstance(blueprint.source, POMDP) else POMDP.from_view(blueprint.view)
+    return blueprint.mdp if blueprint.view.shows_state else pomdp_of(blueprint.view)
 
 
 def from_gymnasium(env: gymnasium.Env | str, discount: float | None = None) -> MDP:
