@@ -4,6 +4,8 @@ import math
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
 from mdpgym.errors import InputError
 from mdpgym.exact.losses import Losses
 from mdpgym.scoring.evaluation import scorer_for

@@ -65,7 +65,7 @@ class Grid:
                 shown = range(
                     0, len(features), -(-len(features) // (_MOST_TICKS if axis is ax.xaxis else 2 * _MOST_TICKS))
                 )
-                axis.set_ticks(shown, [",".join(f"{part:g}" for part in features[k]) for k in shown], fontsize=8)
+                axis.set_ticks(shown, [", ".join(f"{part:g}" for part in features[k]) for k in shown], fontsize=8)
                 axis.set_label_text(literal(", ".join(label).replace("_", " ")))
             return
         ax.imshow(tile_picture(self.tiles), interpolation="nearest")
