@@ -6,6 +6,7 @@ checkpoints: 10
 envs:
   - {id: mdpgym/Tagging-v0, name: accuracy}
   - {id: mdpgym/Tagging-v0, name: log-probability, kwargs: {reward: log_probability}}
+# A tag matters for a word or two. Further rewards only add noise, so a low discount learns far sooner than 1.
 agents:
-  - q-learning
-  - maskable-ppo
+  - {algo: q-learning, params: {discount: 0.3}}
+  - {algo: maskable-ppo, params: {discount: 0.3}}

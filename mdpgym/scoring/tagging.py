@@ -143,7 +143,7 @@ class TaggingScorer(Scorer):
 
     def _estimate(self, network: Any, greedy: bool) -> Value:
         """A recurrent network has no lattice, so it plays all the sentences side by side, several times."""
-        from mdpgym.agents.sb3_policy import recurrent_step
+        from mdpgym.agents.sb3_recurrent import recurrent_step
 
         random, lengths = np.random.default_rng(0), self._batch.lengths
         means = np.zeros(_PASSES)
