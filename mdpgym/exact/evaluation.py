@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mdpgym.exact.objectives import input_rounding, least_scale, solve_stationary, tolerance_of
+from mdpgym.exact.objectives import input_rounding, least_scale, solve_stationary, tolerance_of, widened
 from mdpgym.exact.results import Basis, Evaluation
 from mdpgym.models.mdp import MDP
 from mdpgym.models.policy import policy_weights
@@ -37,20 +37,22 @@ def evaluate_weights(mdp: MDP, weights: Floats) -> Evaluation:
         raise ConvergenceError(
             "This policy's value cannot be computed reliably: it takes too long to finish or to mix. Use a discount."
         )
-    bound = answer.bound + _rounding_of_chain(mdp, weights[0], answer, tolerance)
+    bound = _bound(mdp, weights[0], answer, tolerance)
     return Evaluation(mdp, frozen(answer.values), bound, Basis(solved=chain, errors=answer.errors, bias=bias))
 
 
-def _rounding_of_chain(mdp: MDP, weights: Floats, answer: Answer, tolerance: float) -> float:
-    """The effect of rounding when the policy's rows were averaged into one chain."""
+def _bound(mdp: MDP, weights: Floats, answer: Answer, tolerance: float) -> float:
+    """Adds the effect of rounding when the policy's rows were averaged into one chain."""
     model = mdp.dynamics
     mixed = np.count_nonzero(weights) > mdp.n_states
     rewards = largest(model.reward[weights > 0]) if mixed else 0.0
     by_time = input_rounding(mdp, largest(answer.values) + rewards, answer.steps)
-    if by_time <= tolerance or not mixed:
-        return min(by_time, tolerance)
+    if not mixed:
+        return widened(answer.bound, by_time, tolerance)
+    if by_time <= tolerance:
+        return answer.bound + by_time
     # However long the chain runs, a relative change in each row moves the total of |r| relatively as little.
     sizes = solve_stationary(mdp, model.with_reward(np.abs(model.reward)).mix(weights), Request())[0].values
     size = sizes[np.isfinite(answer.values)].max(initial=0.0)
     by_size = 2 * mdp.n_states * (model.longest_row + mdp.n_actions + 4) * EPS * size
-    return min(by_time, float(by_size))
+    return answer.bound + min(by_time, float(by_size))

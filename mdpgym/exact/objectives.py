@@ -47,3 +47,8 @@ def input_rounding(mdp: MDP, size: float, steps: float) -> float:
     """How far values of this size could move if each number of the model changed in its last bits."""
     terms = mdp.dynamics.longest_row + mdp.n_actions + 4
     return float(np.nan_to_num(terms * EPS * (3 * size + mdp.reward_spread) * steps, nan=0.0, posinf=np.inf))
+
+
+def widened(bound: float, rounding: float, tolerance: float) -> float:
+    """The bound is for the numbers as stored. Where there is room, it covers the decimals that were meant too."""
+    return max(bound, min(bound + rounding, tolerance))

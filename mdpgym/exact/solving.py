@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mdpgym.errors import InputError, suggestion
-from mdpgym.exact.objectives import input_rounding, least_scale, solve_stationary, tolerance_of
+from mdpgym.exact.objectives import input_rounding, least_scale, solve_stationary, tolerance_of, widened
 from mdpgym.exact.results import Basis, Solution
 from mdpgym.models.inputs import floats, positive_number, whole_number
 from mdpgym.models.mdp import MDP
@@ -93,7 +93,7 @@ def _solve_stationary(mdp: MDP, request: Request) -> Solution:
     return Solution(
         mdp,
         frozen(answer.values),
-        _with_input_rounding(answer.bound, input_rounding(mdp, largest(answer.values), answer.steps), tolerance),
+        widened(answer.bound, input_rounding(mdp, largest(answer.values), answer.steps), tolerance),
         Basis(solved=model, errors=answer.errors, bias=bias),
         _actions(mdp, answer.policy),
         progress.iterations,
@@ -119,7 +119,7 @@ def _solve_horizon(mdp: MDP, horizon: int, request: Request) -> Solution:
     return Solution(
         mdp,
         by_time[0],
-        _with_input_rounding(plan.bound, input_rounding(mdp, 0.0, horizon), tolerance),
+        widened(plan.bound, input_rounding(mdp, 0.0, horizon), tolerance),
         Basis(solved=mdp.dynamics, errors=errors, next_values=by_time[1]),
         _actions(mdp, plan.policy),
         horizon,
@@ -137,11 +137,6 @@ def _require(bound: float, tolerance: float, request: Request) -> None:
         if request.method not in ("auto", "policy_iteration"):
             remedies.insert(0, 'method="auto"')
         raise ConvergenceError(f"{name} {proved}, against a tolerance of {tolerance:.2g}. Try {' or '.join(remedies)}.")
-
-
-def _with_input_rounding(bound: float, rounding: float, tolerance: float) -> float:
-    """The bound is for the numbers as stored. Where there is room, it covers the decimals that were meant too."""
-    return max(bound, min(bound + rounding, tolerance))
 
 
 def _actions(mdp: MDP, rows: Ints) -> Ints:
