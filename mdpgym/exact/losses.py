@@ -27,8 +27,9 @@ class LossMap:
     by_action: Floats  # (S, A)
     never_finishes: Floats  # (S,)
     plays: Floats  # (S, A): expected discounted count, or for the average reward the long-run share
-    better: Ints  # (S,): an optimal action; with a horizon, at the time when the state loses most
+    better: Ints  # (S,): an optimal action; with a horizon, at `worst_time`
     endless: float  # at discount 1, the probability that the process never stops
+    worst_time: Ints | None = None  # (S,), with a horizon: the step at which each state loses most
     unavoidable: float = 0.0
 
     @property
@@ -62,7 +63,7 @@ class Losses:
             return LossMap(mdp.by_pair(losses, 0.0), never_finishes, mdp.by_pair(shares, 0.0), better, 0.0)
         plays[:, where.trapped[owner] & (weights[0] > 0)] = np.inf
         by_time = _product(plays, self.shortfalls)
-        losses = by_time.sum(axis=0)
+        losses, worst_time = by_time.sum(axis=0), None
         if mdp.horizon:
             worst_time = np.add.reduceat(by_time, mdp.dynamics.first_row[:-1], axis=1).argmax(axis=0)
             better = better[worst_time, np.arange(mdp.n_states)]
@@ -70,7 +71,9 @@ class Losses:
             values = self.solution.values  # where infinities of both signs cancel, no state has a share
             never_finishes = _product(where.long_run, np.where(np.isfinite(values), values, np.nan))
         by_pair = mdp.by_pair(plays.sum(axis=0), 0.0)
-        return LossMap(mdp.by_pair(losses, 0.0), never_finishes, by_pair, better, float(where.long_run.sum()))
+        return LossMap(
+            mdp.by_pair(losses, 0.0), never_finishes, by_pair, better, float(where.long_run.sum()), worst_time
+        )
 
     @cached_property
     def _gains_given_up(self) -> Floats:

@@ -70,10 +70,9 @@ def learning_figure(results: pd.DataFrame, agents: Sequence[str], baselines: Map
 
 
 def parts_figure(standings: Sequence[Standing]) -> Figure | None:
-    """None where no agent has a finite loss to show."""
+    """None where no agent has a finite gap to show."""
     split = [standing for standing in standings if standing.parts]
-    losses = [(standing, loss) for standing in split for loss in (standing.row.gap, standing.exploration)]
-    if not any(math.isfinite(loss) and standing.text(loss) != "0" for standing, loss in losses):
+    if not any(standing.main_cause and math.isfinite(standing.row.gap) for standing in split):
         return None
     names, scale = [standing.agent for standing in split], split[0].scale
     parts = [

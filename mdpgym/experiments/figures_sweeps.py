@@ -6,12 +6,11 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mdpgym.experiments.saved import Saved
-from mdpgym.experiments.summary import ENDS
+from mdpgym.experiments.summary import ENDS, summarize
 from mdpgym.plots.curves import Curve, draw_curves
 from mdpgym.plots.style import WIDTH, add_legend, literal, new_figure, number
 
@@ -20,11 +19,11 @@ _LOGARITHMIC_RANGE = 30
 Series = dict[str, dict[str, Any]]  # for each line, the summary row at each swept value, spelled as text
 
 
-def sweep_figures(saved: Saved, summary: pd.DataFrame) -> Iterator[tuple[str, Figure]]:
+def sweep_figures(saved: Saved) -> Iterator[tuple[str, Figure]]:
     """A title and a figure for each parameter that was swept over more than one value."""
     sweeps: dict[tuple[str, str], Series] = defaultdict(lambda: defaultdict(dict))
     values: dict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
-    for row in summary.itertuples(index=False):
+    for row in summarize(saved.table).itertuples(index=False):
         for swept, other in ((saved.envs[row.env], row.agent), (saved.agents[row.agent], row.env)):
             for parameter, value in swept.swept.items():
                 held = [f"{key}={held}" for key, held in swept.swept.items() if key != parameter]
@@ -47,7 +46,7 @@ def _figure(parameter: str, values: dict[str, Any], series: Series, agents: list
             columns = [[getattr(rows.get(key), measure + end, np.nan) for key in places] for end in ENDS]
             curves.append(Curve(name, style, *np.array([list(places.values()), *columns], dtype=float)))
         ax.update_datalim([(place, 0) for place in places.values()])
-        handles |= {handle.get_label(): handle for handle in draw_curves(ax, curves, marker="o")}
+        handles |= {handle.get_label(): handle for handle in draw_curves(ax, curves, every_point=True)}
         ax.set(title=title, xlabel=literal(parameter))
         ax.yaxis.set_major_formatter(lambda value, _: number(value, 1e-3))
     add_legend(figure, list(handles.values()))

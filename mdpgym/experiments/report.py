@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from mdpgym.experiments import figures, report_words
 from mdpgym.experiments.figures_sweeps import sweep_figures
 from mdpgym.experiments.files import file_name, write_atomically
-from mdpgym.experiments.report_standings import CAUSES, Standing, causes_at_work, interval, standings
+from mdpgym.experiments.report_standings import CAUSES, MARKS, Standing, causes_at_work, interval, standings
 from mdpgym.experiments.saved import Saved
 from mdpgym.experiments.summary import leaderboard, probability_of_improvement
 from mdpgym.formats.csv_cells import to_cell
@@ -33,8 +33,7 @@ class _Picture:
 def publish(saved: Saved) -> None:
     """Write `summary.csv`, `figures/` and `report.html` into the folder, from what the folder holds."""
     by_env = standings(saved)
-    summary = _summary(saved, by_env)
-    cells = summary.map(lambda cell: to_cell(cell) if isinstance(cell, str) else cell)
+    cells = _summary(saved, by_env).map(lambda cell: to_cell(cell) if isinstance(cell, str) else cell)
     write_atomically(saved.path / "summary.csv", cells.to_csv(index=False, lineterminator="\n").encode())
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("mdpgym.experiments"),
@@ -52,7 +51,7 @@ def publish(saved: Saved) -> None:
         few_seeds=any(1 < runs < _ENOUGH_SEEDS for runs in seeds),
         estimated=(saved.table["value_kind"] == "estimate").any(),
         overall=_overall(saved, by_env),
-        sweeps=[(title, _save(saved, figure, f"sweep {title}")) for title, figure in sweep_figures(saved, summary)],
+        sweeps=[(title, _save(saved, figure, f"sweep {title}")) for title, figure in sweep_figures(saved)],
         envs=[_section(saved, name, own) for name, own in by_env.items()],
         most_policies=figures.MOST_POLICIES,
     )
@@ -81,12 +80,14 @@ def _overall(saved: Saved, by_env: dict[str, list[Standing]]) -> dict[str, Any] 
     # Only the best are paired, as the work and the table grow with the square of their number.
     chances = probability_of_improvement(saved.table[saved.table["agent"].isin(ranked[:_MOST_COMPARED])])
     unscored = {name: why for name in by_env if (why := report_words.why_no_score(saved, name))}
+    scored = saved.table.dropna(subset="score")
     drawn = figures.overall_figure(saved.table, leaders, agents) if len(leaders) else None
     return {
         "leaders": list(leaders.itertuples()),
+        "marks": {agent: _mark(scored[scored["agent"] == agent]) for agent in leaders["agent"]},
         "standings": {name: {standing.agent: standing for standing in own} for name, own in by_env.items()},
         "unscored": unscored,
-        "unranked": ranked[len(leaders) :],
+        "unranked": ranked[len(leaders) :] if len(scored) else [],
         "not_optimal": [
             name for name, env in saved.envs.items() if env.optimum_kind != "exact" and name not in unscored
         ],
@@ -94,6 +95,13 @@ def _overall(saved: Saved, by_env: dict[str, list[Standing]]) -> dict[str, Any] 
         "chances": {(row.agent, row.over): row for row in chances.itertuples()},
         "picture": _save(saved, drawn, "overall"),
     }
+
+
+def _mark(scored: pd.DataFrame) -> str:
+    """What a score is that pools these rows."""
+    if (scored["value_kind"] == "estimate").any():
+        return MARKS["estimate"]
+    return MARKS["lower_bound" if (scored["optimum_kind"] == "upper_bound").any() else "exact"]
 
 
 def _section(saved: Saved, name: str, own: list[Standing]) -> dict[str, Any]:

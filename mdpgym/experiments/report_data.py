@@ -100,6 +100,7 @@ def _describe_loss(found: Diagnosis, state: int) -> dict[str, Any]:
         "state": str(found.mdp.states[state]),
         "action": str(found.mdp.actions[action]),
         "better": str(found.mdp.actions[losses.better[state]]),
+        "time": None if losses.worst_time is None else int(losses.worst_time[state]),
         "plays": float(losses.plays[state, action]),
         "lost": float(losses.by_state[state]),
         "circles": circles,

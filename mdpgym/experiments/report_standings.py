@@ -79,11 +79,11 @@ class Standing:
 
     @property
     def main_cause(self) -> str:
-        """The largest part of the gap, in words, or "" if there is no gap."""
+        """The key of the largest part of the gap, or "" if there is no gap."""
         parts = self.parts
         if not parts or self.row.gap <= 0 or self.text(self.row.gap) == "0":
             return ""
-        return CAUSES[max(parts, key=lambda cause: parts[cause].size)]
+        return max(parts, key=lambda cause: parts[cause].size)
 
     def text(self, figure: float, kind: str = "exact") -> str:
         """A figure in the units of the return, marked if it is a bound or an estimate."""

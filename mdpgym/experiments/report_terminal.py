@@ -21,22 +21,32 @@ def print_summary(saved: Saved, console: Console | None = None) -> None:
         levels = {OPTIMUM_NAMES[env.optimum_kind]: env.optimum, "uniform policy": env.uniform, **env.baselines}
         figures = ", ".join(f"{level} {own[0].text(value) or 'undefined'}" for level, value in levels.items())
         console.print(Text.assemble("\n", (name, "bold"), f": {env.objective}\n{figures}"))
-        console.print(_table(own))
+        table = _table(own, with_intervals=True)
+        fits = console.measure(table, options=console.options.update_width(1_000)).maximum <= console.width
+        console.print(table if fits else _table(own, with_intervals=False))
         if why := why_no_score(saved, name):
             console.print(Text(f"There is no score, because {why}.", style="dim"))
     if len(saved.table):
         console.print(Text("\nInterquartile means over seeds, for the greedy policy at the end.", style="dim"))
 
 
-def _table(own: list[Standing]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    table.add_column("agent", overflow="fold")
-    for heading in ("value", "95% interval", "gap", "score", "solved", "at step"):
-        table.add_column(heading, justify="right", overflow="fold", no_wrap=heading != "95% interval")
-    table.add_column("main cause")
-    for standing in own:
-        row, (value, spread) = standing.row, standing.cell("value")
-        cells = [standing.agent, value or "undefined", spread, standing.cell("gap")[0], standing.cell("score")[0]]
-        cells += [f"{row.solved}/{row.runs}", number(row.steps_to_solve), standing.main_cause]
+def _table(own: list[Standing], with_intervals: bool) -> Table:
+    """Columns that would be empty are left out."""
+    columns = {
+        "agent": [standing.agent for standing in own],
+        "value": [standing.cell("value")[0] or "undefined" for standing in own],
+        "95% interval": [standing.cell("value")[1] * with_intervals for standing in own],
+        "gap": [standing.cell("gap")[0] for standing in own],
+        "score": [standing.cell("score")[0] for standing in own],
+        "solved": [f"{standing.row.solved}/{standing.row.runs}" for standing in own],
+        "at step": [number(standing.row.steps_to_solve) for standing in own],
+        "due to": [standing.main_cause for standing in own],
+    }
+    columns = {heading: cells for heading, cells in columns.items() if any(cells)}
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for heading in columns:
+        is_text = heading in ("agent", "due to")
+        table.add_column(heading, justify="left" if is_text else "right", overflow="fold", no_wrap=heading != "agent")
+    for cells in zip(*columns.values(), strict=True):
         table.add_row(*map(Text, cells))
     return table

@@ -61,7 +61,7 @@ def _result_notes(saved: Saved, name: str, standings: list[Standing]) -> list[st
     undefined = table[table["value"].isna() | table["behaviour_value"].isna()]
     for agent, rows in undefined.groupby("agent", sort=False):
         reason = next(filter(None, rows["note"].fillna("")), "")
-        notes.append(f"{agent}: a value is undefined at {count(len(rows), 'checkpoint')}, and left out. {reason}")
+        notes.append(f"{agent}: A value is undefined at {count(len(rows), 'checkpoint')}, and left out. {reason}")
     return notes
 
 
@@ -126,7 +126,7 @@ def _part_notes(standing: Standing) -> Iterator[str]:
     if math.isnan(standing.exploration):
         yield "The cost of exploring is blank, as a value of the exploring policy is undefined."
     if standing.critic is None:
-        yield f"No critic error. {standing.typical_run.extras['notes'].get('critic', '')}"
+        yield f"The critic's error is blank. {standing.typical_run.extras['notes'].get('critic', '')}"
 
 
 def _loss_notes(standing: Standing) -> Iterator[str]:
@@ -135,7 +135,7 @@ def _loss_notes(standing: Standing) -> Iterator[str]:
         return
     extras = standing.typical_run.extras
     if "worst" not in extras:
-        yield f"No map. {extras['notes']['losses']}"
+        yield f"There is no map. {extras['notes']['losses']}"
         return
     if extras["endless"] > 0 and standing.text(extras["lost_in_all"]) != "0":
         yield f"The policy never finishes with probability {number(extras['endless'])}."

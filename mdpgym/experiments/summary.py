@@ -127,7 +127,7 @@ def _checked(results: Any) -> pd.DataFrame:
     if len(repeated):
         env, agent, seed = repeated[_RUN].iloc[0]
         raise InputError(f"Seed {seed} of {agent!r} on {env!r} is in the results twice. Rename one of the agents.")
-    return results.reset_index(drop=True)
+    return results.reset_index(drop=True).astype({"solved": bool} | dict.fromkeys(_MEASURES, float))
 
 
 def _solved_from(results: pd.DataFrame) -> pd.Series:

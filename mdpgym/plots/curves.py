@@ -11,6 +11,7 @@ from mdpgym.plots.style import INK, MUTED, PALETTE, line_style, literal, number,
 from solvers.arrays import Floats
 
 _LINEAR_RANGE = 50  # times the optimum's size; a wider range would flatten the part that matters
+_MARKERS = "osDPXphd"
 _REFERENCE_DASHES = ((0, (1, 2)), (0, (6, 2, 1, 2)), (0, (3, 3)), (0, (8, 2, 1, 2, 1, 2)))
 
 
@@ -25,25 +26,30 @@ class Curve(NamedTuple):
     high: Floats
 
 
-def draw_curves(ax: Axes, curves: Sequence[Curve], *, marker: str = "", drawstyle: str = "default") -> list[Line2D]:
+def draw_curves(
+    ax: Axes, curves: Sequence[Curve], *, every_point: bool = False, drawstyle: str = "default"
+) -> list[Line2D]:
     """Returns the handles for a legend. Infinite values are triangles at the edge, and their bands reach it.
 
     Draw reference lines first, as this fixes the vertical limits.
     """
     tidy(ax)
     handles = []
-    for curve in curves:
+    for place, curve in enumerate(curves):
         finite = np.where(np.isfinite(curve.y), curve.y, np.nan)
         alone = np.isnan(np.append(finite[1:], np.nan)) & np.isnan(np.append(np.nan, finite[:-1]))
+        # Curves often coincide, at the optimum above all. Marks that take turns show that each is there.
+        stride = max(len(curves), len(finite) // 4)
+        in_turn = np.arange(len(finite)) % stride == (1 + place * stride // len(curves)) % stride
         handles += ax.plot(
             curve.x,
             finite,
             label=literal(curve.name),
-            linewidth=1.8,
+            linewidth=1.6,
             drawstyle=drawstyle,
-            marker=marker or ("o" if (alone & ~np.isnan(finite)).any() else ""),
-            markevery=None if marker else alone.tolist(),
-            markersize=4,
+            marker=_MARKERS[curve.style % len(_MARKERS)],
+            markevery=(alone | in_turn | every_point).tolist(),
+            markersize=9 - 5 * place / len(curves) if every_point else 4.5,
             **line_style(curve.style),
         )
     banded = curves if len(curves) <= len(PALETTE) else []

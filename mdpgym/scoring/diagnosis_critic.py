@@ -46,7 +46,7 @@ def critic_of(agent: Any) -> Callable[[np.ndarray], Floats]:
         return partial(critic_values, network)
     if callable(getattr(agent, "action_values", None)):
         return agent.action_values
-    raise NoCriticError("It offers no value estimates: it has no `action_values(observations)` method.")
+    raise NoCriticError("It offers no value estimates: it has no action_values method.")
 
 
 def critic_error(blueprint: Blueprint, goal: Solution, agent: Any, greedy: Floats, exploring: Floats) -> CriticError:
