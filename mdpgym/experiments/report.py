@@ -12,11 +12,12 @@ from matplotlib.figure import Figure
 
 from mdpgym.experiments import figures, report_words
 from mdpgym.experiments.figures_sweeps import sweep_figures
-from mdpgym.experiments.files import file_name, write_atomically
+from mdpgym.experiments.files import file_name
 from mdpgym.experiments.report_standings import CAUSES, MARKS, Standing, causes_at_work, interval, standings
 from mdpgym.experiments.saved import Saved
 from mdpgym.experiments.summary import leaderboard, probability_of_improvement
 from mdpgym.formats.csv_cells import to_cell
+from mdpgym.formats.text import write_atomically
 from mdpgym.plots.style import number
 
 _DPI = 130

@@ -13,18 +13,20 @@ import numpy as np
 from mdpgym.errors import UndefinedValueError
 from mdpgym.exact.evaluation import evaluate_weights
 from mdpgym.exact.losses import Losses
+from mdpgym.exact.memoryless import CLOSE, best_memoryless
 from mdpgym.exact.solving import solve
 from mdpgym.models.mdp import MDP
 from mdpgym.models.policy import played_weights, policy_weights
 from mdpgym.models.view import View
 from mdpgym.scoring.model_scorer import ModelScorer
+from solvers.answer import largest
 from solvers.arrays import Floats
 from solvers.errors import ConvergenceError
 
 Kind = Literal["exact", "upper_bound", "lower_bound", "reference", "estimate"]
 
 _NO_GOAL = "Its own objective has no finite optimum, so there is no perfect learner to compare it with."
-_NO_TABLE = "It has a memory of its own, so what it forgets cannot be told from what it has not learned."
+_NO_TABLE = "The policy depends on the past, so what it forgets cannot be told from what it has not learned."
 
 
 @dataclass(frozen=True)
@@ -108,22 +110,21 @@ class Attribution:
         differs = goal is not None and goal.mdp.objective != self.mdp.objective
         own_discount = differs and discount != self.mdp.discount
         if self.view.hides_state and weights is not None:
-            best = self._best_blind(self.mdp, clocked)
-            found = f"The best policy of the observation alone{'' if best.proven else ' that was found'}"
-            rungs = [_Rung("memory", best.own_value, best.proven, f"{found} earns {best.own_value:.6g}.")]
+            rungs = [self._blind_rung("memory", clocked)]
             if goal is not None and own_discount:
                 rungs.append(self._blind_with_discount(goal.mdp, weights, clocked))
             return rungs
         if goal is not None and differs:
             value = self._perfect_learner(goal, weights)
-            handicap = f"discount {discount:g}" + (" and no clock" if no_clock else "") if own_discount else "no clock"
-            reason = f"A perfect learner with {handicap} earns {value:.6g}."
+            handicaps = [f"discount {discount:g}"] * own_discount + ["no clock"] * no_clock
+            reason = f"A perfect learner with {' and '.join(handicaps)} earns {value:.6g}."
             return [_Rung("discount" if own_discount else "clock", value, True, reason)]
-        if no_clock and weights is not None:
-            best = self._best_blind(self.mdp, clocked)
-            found = f"The best policy that sees no clock{'' if best.proven else ' that was found'}"
-            return [_Rung("clock", best.own_value, best.proven, f"{found} earns {best.own_value:.6g}.")]
-        return []
+        return [self._blind_rung("clock", clocked)] if no_clock and weights is not None else []
+
+    def _blind_rung(self, lacking: str, clocked: bool) -> _Rung:
+        best = self._best_blind(self.mdp, clocked)
+        reason = f"The best deterministic policy with no {lacking} {'earns' if best.proven else 'earns at least'}"
+        return _Rung(lacking, best.own_value, best.proven, f"{reason} {best.own_value:.6g}.")
 
     def _perfect_learner(self, goal: Losses, weights: Floats | None) -> float:
         """The scored return of a policy that is optimal for `goal`.
@@ -156,13 +157,11 @@ class Attribution:
 
     def _best_blind(self, mdp: MDP, clocked: bool) -> _Blind:
         if (mdp.objective, clocked) not in self._blind:
-            from mdpgym.exact.memoryless import best_memoryless
-
-            best = best_memoryless(
-                View(mdp, self.view.shown, self.view.n_observations), deterministic=True, clocked=clocked
-            )
-            weights = played_weights(mdp, best.policy[:, self.view.shown])
-            proven = math.isclose(best.lower, best.upper, rel_tol=1e-6, abs_tol=1e-9)
+            scorer, view = self.scorer, View(mdp, self.view.shown, self.view.n_observations)
+            ceiling = scorer.optimum + scorer.optimum_error if mdp is self.mdp else math.inf
+            best = best_memoryless(view, deterministic=True, clocked=clocked, ceiling=ceiling)
+            weights = played_weights(mdp, best.policy[:, view.shown])
+            proven = drop(best.upper, best.lower) <= CLOSE * max(largest(np.array(best.upper)), largest(mdp.rewards))
             self._blind[mdp.objective, clocked] = _Blind(weights, best.lower, proven)
         return self._blind[mdp.objective, clocked]
 
