@@ -37,7 +37,7 @@ class POMDP(Immutable):
     rows: Rows  # the outcomes of `mdp`, split by what they show
     observed: Ints  # what each entry of `rows` shows
     observation_labels: Labels
-    _first: sp.csr_array  # (S, O): what a state shows at the start
+    first: sp.csr_array  # (S, O): what a state shows at the start
 
     def __init__(self, mdp: MDP, channel: Any, *, observations: Iterable[Hashable] | None = None) -> None:
         if not isinstance(mdp, MDP):
@@ -63,16 +63,18 @@ class POMDP(Immutable):
         self._check_masks()
 
     @classmethod
-    def from_outcomes(cls, mdp: MDP, observed: Ints, labels: Labels, first: Ints | None = None) -> "POMDP":
-        """From the observation that each entry of `mdp.rows` shows, and that each state shows at the start."""
+    def from_outcomes(cls, mdp: MDP, observed: Ints, labels: Labels, first: sp.csr_array | None = None) -> "POMDP":
+        """From the valid observation number that each entry of `mdp.rows` shows. With no `first`, as for (A, S, O)."""
         pomdp = object.__new__(cls)
-        pomdp._assemble(mdp, mdp.rows, observed, labels, None if first is None else _certain(first, len(labels)))
+        pomdp._assemble(mdp, mdp.rows, observed, labels, first)
+        pomdp._check_masks()
         return pomdp
 
     @classmethod
     def from_view(cls, view: View, observations: Iterable[Hashable] | None = None) -> "POMDP":
-        labels = Labels("observation", view.n_observations, observations)
-        pomdp = cls.from_outcomes(view.mdp, view.shown[view.mdp.rows.target], labels, view.shown)
+        mdp, labels = view.mdp, Labels("observation", view.n_observations, observations)
+        pomdp = object.__new__(cls)
+        pomdp._assemble(mdp, mdp.rows, view.shown[mdp.rows.target], labels, _certain(view.shown, len(labels)))
         pomdp._set(_given_view=view)
         return pomdp
 
@@ -81,9 +83,12 @@ class POMDP(Immutable):
             first = _certain(np.full(mdp.n_states, len(labels)), len(labels) + 1)
             names = None if isinstance(labels.names, range) else [*labels.names, START]
             labels = Labels("observation", len(labels) + 1, names)
-        self._set(mdp=mdp, rows=rows, observed=observed.astype(np.int64), observation_labels=labels, _first=first)
+        first.data.flags.writeable = False
+        self._set(mdp=mdp, rows=rows, observed=observed.astype(np.int64), observation_labels=labels, first=first)
 
     def _check_masks(self) -> None:
+        if self.mdp.mask.all():
+            return
         mdp, starts = self.mdp, self.starts.tocoo()
         state = np.concatenate([starts.col, self.rows.target[~self.rows.stops]])
         seen = np.concatenate([starts.row, self.observed[~self.rows.stops]])
@@ -99,8 +104,12 @@ class POMDP(Immutable):
 
     def replace(self, **changes: Any) -> "POMDP":
         """A copy with another objective, start or names, as in `MDP.replace`."""
+        if view := vars(self).get("_given_view"):
+            return POMDP.from_view(
+                View(self.mdp.replace(**changes), view.shown, view.n_observations), self.observations
+            )
         other = object.__new__(POMDP)
-        other._assemble(self.mdp.replace(**changes), self.rows, self.observed, self.observation_labels, self._first)
+        other._assemble(self.mdp.replace(**changes), self.rows, self.observed, self.observation_labels, self.first)
         other._check_masks()
         return other
 
@@ -148,7 +157,7 @@ class POMDP(Immutable):
     @cached_property
     def starts(self) -> sp.csr_array:
         """(O, S): the joint distribution of the first observation and the first state."""
-        joint = sp.csr_array((sp.diags_array(self.initial) @ self._first).T)
+        joint = sp.csr_array((sp.diags_array(self.initial) @ self.first).T)
         joint.eliminate_zeros()
         return joint
 

@@ -31,8 +31,8 @@ class Symbols:
 
     def read(self, observation: Any) -> tuple[Any, Any]:
         """The number and the time step (0 without a clock). The number of a single observation is an `int`."""
-        if self._is_number and type(observation) is int and 0 <= observation < self.count:
-            return observation, 0
+        if self._is_number and type(observation) in (np.int64, int) and 0 <= observation < self.count:
+            return int(observation), 0
         components = _components(self.space, observation)
         digits = components[..., : len(self.sizes)] - self._lows
         if ((digits < 0) | (digits >= self._limits)).any():
@@ -59,7 +59,7 @@ class Symbols:
         """A point of `index_space`."""
         if self.clocked:
             return np.stack([number, clock], axis=-1, dtype=np.int64)
-        return number if type(number) is int else number.astype(np.int64)
+        return np.int64(number) if type(number) is int else number.astype(np.int64)
 
 
 def _ranges(space: spaces.Space, wrapper: str) -> list[tuple[int, int]]:
