@@ -14,7 +14,7 @@ from mdpgym.errors import InputError, suggestion
 from mdpgym.experiments.report_data import stored_model
 from mdpgym.experiments.report_standings import CAUSES, Standing, causes_at_work
 from mdpgym.experiments.report_words import OPTIMUM_NAMES
-from mdpgym.experiments.summary import learning_curves, performance_profile
+from mdpgym.experiments.summary import last_checkpoints, learning_curves, performance_profile
 from mdpgym.plots.bars import draw_intervals, draw_parts
 from mdpgym.plots.curves import Curve, draw_curves, draw_returns
 from mdpgym.plots.grid import Grid
@@ -39,7 +39,7 @@ def plot_learning(results: pd.DataFrame, env: str, ax: Axes | None = None, *, gr
     policy that explores.
     """
     measure = "value" if greedy else "behaviour_value"
-    if env not in (envs := learning_curves(results, measure)["env"].unique()):
+    if env not in (envs := list(last_checkpoints(results)["env"].unique())):
         raise InputError(f"The results have no environment {env!r}. {suggestion(env, envs)}")
     if ax is None:
         import matplotlib.pyplot as plt
@@ -47,7 +47,7 @@ def plot_learning(results: pd.DataFrame, env: str, ax: Axes | None = None, *, gr
         ax = plt.subplots(layout="constrained")[1]
     handles = _draw_learning(ax, results[results["env"] == env], list(results["agent"].unique()), measure, {})
     ax.legend(handles, [handle.get_label() for handle in handles], frameon=False, fontsize=9)
-    ax.set(title=literal(env), ylabel=f"value of the {'greedy' if greedy else 'exploring'} policy")
+    ax.set_title(f"{literal(env)}: {ax.get_title().lower()}")
     return ax
 
 
@@ -57,14 +57,12 @@ def learning_figure(results: pd.DataFrame, agents: Sequence[str], baselines: Map
     figure, ((greedy, exploring, *rest),) = new_figure(1, 2 + has_regret, WIDTH, 3.3)
     handles = _draw_learning(greedy, results, agents, "value", baselines)
     others = _draw_learning(exploring, results, agents, "behaviour_value", baselines)
-    greedy.set(title="Greedy policy", ylabel="value")
-    exploring.set(title="Policy that explores", ylabel="value")
     for ax in rest:
         others += draw_curves(ax, curves_of(learning_curves(results, "regret"), agents))
         steps_axis(ax)
         ax.set(title="Regret of the steps taken", ylabel="cumulative regret")
         ax.yaxis.set_major_formatter(lambda value, _: number(value))
-    handles += {handle.get_label(): handle for handle in others if handle.get_marker() in ("v", "^")}.values()
+    handles += [handle for handle in others if handle.get_marker() in ("v", "^")]  # infinities of the other panels
     add_legend(figure, list({handle.get_label(): handle for handle in handles}.values()))
     return figure
 
@@ -99,7 +97,7 @@ def policies_figure(extras: dict[str, Any], standings: Sequence[Standing]) -> Fi
     grid = Grid.of(mdp)
     across = 2 if grid and grid.is_map and grid.tiles.shape[1] <= min(12, 1.5 * len(grid.tiles)) else 1
     rows = math.ceil((1 + len(drawn)) / across)
-    figure, axes = new_figure(rows, 2 * across, WIDTH, rows * (2.6 if grid else 2.0))
+    figure, axes = new_figure(rows, 2 * across, WIDTH, rows * (2.6 if grid else 2.0 if mdp.n_states < 5 else 2.3))
     pairs = axes.reshape(-1, 2)
     seeing = ", seeing the state" if extras["hidden"] else ""
     plot_policy(mdp, extras["optimal_actions"], pairs[0, 0]).set_title(f"Optimal actions{seeing}", size=10)
@@ -150,4 +148,5 @@ def _draw_learning(
     ]
     optimum = OPTIMUM_NAMES[first["optimum_kind"]], first["optimum"]
     steps_axis(ax)
+    ax.set(title="Greedy policy" if measure == "value" else "Policy that explores", ylabel="value")
     return draw_returns(ax, curves, optimum, {"uniform policy": first["uniform"], **baselines})

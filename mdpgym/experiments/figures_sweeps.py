@@ -35,15 +35,21 @@ def sweep_figures(saved: Saved) -> Iterator[tuple[str, Figure]]:
 
 
 def _figure(parameter: str, values: dict[str, Any], series: Series, agents: list[str]) -> Figure:
-    figure, (axes,) = new_figure(1, 3, WIDTH, 3.0)
     styles = [agents.index(name) for name in series] if set(series) <= set(agents) else range(len(series))
     titles = {"score": "Score", "gap": "Gap", "steps_to_solve": "Steps to solve, where solved"}
+    rows = [row for line in series.values() for row in line.values()]
+    titles = {
+        measure: title
+        for measure, title in titles.items()
+        if measure == "gap" or any(not np.isnan(getattr(row, measure)) for row in rows)
+    }
+    figure, (axes,) = new_figure(1, len(titles), WIDTH, 3.0)
     handles = {}
     for ax, (measure, title) in zip(axes, titles.items(), strict=True):
         places = _lay_out(ax, values)
         curves = []
-        for style, (name, rows) in zip(styles, series.items(), strict=True):
-            columns = [[getattr(rows.get(key), measure + end, np.nan) for key in places] for end in ENDS]
+        for style, (name, line) in zip(styles, series.items(), strict=True):
+            columns = [[getattr(line.get(key), measure + end, np.nan) for key in places] for end in ENDS]
             curves.append(Curve(name, style, *np.array([list(places.values()), *columns], dtype=float)))
         ax.update_datalim([(place, 0) for place in places.values()])
         handles |= {handle.get_label(): handle for handle in draw_curves(ax, curves, every_point=True)}

@@ -79,11 +79,11 @@ class Standing:
 
     @property
     def main_cause(self) -> str:
-        """The key of the largest part of the gap, or "" if there is no gap."""
+        """The key of the largest part of the gap, or "" if there is no gap or that part has no cause."""
         parts = self.parts
         if not parts or self.row.gap <= 0 or self.text(self.row.gap) == "0":
             return ""
-        return max(parts, key=lambda cause: parts[cause].size)
+        return max(parts, key=lambda cause: parts[cause].size).replace("unexplained", "")
 
     def text(self, figure: float, kind: str = "exact") -> str:
         """A figure in the units of the return, marked if it is a bound or an estimate."""

@@ -37,6 +37,11 @@ def problem(saved: Saved, name: str) -> str:
         sentences.append(f"The model has {count(extras['states'], 'state')} and {count(extras['actions'], 'action')}.")
     sentences.append(_OPTIMUM_MEANS[env.optimum_kind].format(number(env.optimum, 1e9 * env.optimum_error)))
     sentences.append(f"Acting uniformly at random earns {number(env.uniform) or 'no defined value'}.")
+    for baseline, value in env.baselines.items():
+        beyond = env.optimum_kind != "reference" and value > env.optimum + env.optimum_error
+        sentences.append(
+            f"The baseline {baseline} earns {number(value)}{', as it sees more than the agents' * beyond}."
+        )
     if extras.get("hidden"):
         sentences.append("The agents do not see the whole state, and the optimum may remember all that it has seen.")
     if extras.get("lacks_clock"):
@@ -121,12 +126,14 @@ def _part_notes(standing: Standing) -> Iterator[str]:
         yield "There is nothing to split, as no run has a defined value."
         return
     for cause, part in standing.parts.items():
-        if cause == "unexplained" or (cause != "learning" and standing.text(part.size) != "0"):
+        if cause == "unexplained":
+            yield f"The gap is not wholly attributed. {part.reason}"
+        elif cause != "learning" and standing.text(part.size) != "0":
             yield part.reason
     if math.isnan(standing.exploration):
         yield "The cost of exploring is blank, as a value of the exploring policy is undefined."
     if standing.critic is None:
-        yield f"The critic's error is blank. {standing.typical_run.extras['notes'].get('critic', '')}"
+        yield f"The critic is not judged. {standing.typical_run.extras['notes'].get('critic', '')}"
 
 
 def _loss_notes(standing: Standing) -> Iterator[str]:

@@ -45,6 +45,7 @@ def draw_parts(
     for row, end, total in zip(rows, right, totals, strict=True):
         text = number(total, scale) or "undefined"
         ax.annotate(text, (end, row), xytext=(4, 0), textcoords="offset points", va="center", color=INK, size=9)
+    ax.locator_params(axis="x", nbins=4)
     ax.axvline(0, color=MUTED, linewidth=0.8)
     ax.set_xlim(1.05 * left.min(), right.max() + 0.2 * (right.max() - left.min()) or 1.0)
     return [Patch(color=colour, label=name) for name, colour, _ in parts]

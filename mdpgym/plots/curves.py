@@ -75,7 +75,9 @@ def draw_returns(
     shown = np.concatenate([[best], *(curve.y for curve in curves)])
     shown = shown[np.isfinite(shown)]
     lowest, highest = (shown.min(), shown.max()) if len(shown) else (0.0, 0.0)
-    if 0 < _LINEAR_RANGE * abs(best) < highest - lowest:
+    comes_close = (np.abs(shown[1:] - best) < 5 * abs(best)).any() if np.isfinite(best) else False
+    if comes_close and _LINEAR_RANGE * abs(best) < highest - lowest:
+        ax.set_ylabel(f"{ax.get_ylabel()} (logarithmic)")
         ax.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(abs(best))))
         ax.yaxis.set_major_formatter(lambda value, _: number(value))
     lines = [_level(ax, *optimum, np.isfinite(best), color=INK, linestyle=(0, (5, 2)), zorder=3)]

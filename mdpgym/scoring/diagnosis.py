@@ -20,7 +20,7 @@ from mdpgym.scoring.tables import is_tabulable
 from solvers.arrays import Floats
 from solvers.errors import ConvergenceError
 
-NO_MODEL = "This environment has no table of states to take the gap apart with."
+NO_MODEL = "This environment has no table of states, and so no true values by state."
 NO_TABLE = "The policy has no table of probabilities by state, so its value is estimated from episodes."
 
 

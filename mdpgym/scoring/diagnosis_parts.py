@@ -123,8 +123,9 @@ class Attribution:
 
     def _blind_rung(self, lacking: str, clocked: bool) -> _Rung:
         best = self._best_blind(self.mdp, clocked)
-        reason = f"The best deterministic policy with no {lacking} {'earns' if best.proven else 'earns at least'}"
-        return _Rung(lacking, best.own_value, best.proven, f"{reason} {best.own_value:.6g}.")
+        which = "of the agent's observation alone" if lacking == "memory" else "that ignores the time"
+        reason = f"The best deterministic policy {which} earns{' at least' * (not best.proven)} {best.own_value:.6g}."
+        return _Rung(lacking, best.own_value, best.proven, reason)
 
     def _perfect_learner(self, goal: Losses, weights: Floats | None) -> float:
         """The scored return of a policy that is optimal for `goal`.
@@ -151,9 +152,9 @@ class Attribution:
         best = self._best_blind(own, clocked)
         perfect = weights if _reaches(own, weights, best.own_value) else best.weights
         value = self.scorer.value_of_weights(perfect).value
-        return _Rung(
-            "discount", value, best.proven, f"The best such policy for discount {own.discount:g} earns {value:.6g}."
-        )
+        found = "A perfect learner" if best.proven else "The best policy found"
+        reason = f"{found} with discount {own.discount:g} and that observation earns {value:.6g}."
+        return _Rung("discount", value, best.proven, reason)
 
     def _best_blind(self, mdp: MDP, clocked: bool) -> _Blind:
         if (mdp.objective, clocked) not in self._blind:

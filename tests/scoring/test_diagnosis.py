@@ -6,7 +6,7 @@ import mdpgym
 from mdpgym.errors import InputError
 from mdpgym.scoring.diagnosis import diagnose
 
-ECONOMY = "mdpgym/Economy-v0"
+ECONOMY, TIGER = "mdpgym/Economy-v0", "mdpgym/Tiger-v0"
 
 
 class Fixed:
@@ -144,6 +144,41 @@ def test_a_critic_with_a_clock():
     assert diagnose(fork(horizon=2), Fixed(q, 1)).critic.error == 0
     on_policy = diagnose(fork(horizon=2), Fixed(q, 1, on_policy=True)).critic
     assert on_policy.bias == pytest.approx(0.9 * 0.1 / 1.9)
+
+
+def test_without_a_discount_the_best_stationary_policy_sets_the_clocks_part(lake):
+    diagnosis = diagnose("FrozenLake-v1", lake.policy)
+    assert sizes(diagnosis) == pytest.approx({"clock": 0.004025, "learning": 0}, abs=1e-6)
+    assert diagnosis.parts["clock"].kind == "exact"
+
+
+def test_tiger_without_memory_can_only_listen():
+    listen = mdpgym.model_of(TIGER).actions.index("listen")
+    count = gymnasium.make(TIGER).observation_space.n
+    diagnosis = diagnose(TIGER, np.full(count, listen), agent_discount=0.95)
+    assert sizes(diagnosis) == pytest.approx({"memory": 19.371368 + 20, "learning": 0}, abs=1e-4)
+    assert diagnosis.losses.total == pytest.approx(diagnosis.gap)
+    assert diagnosis.losses.unavoidable == pytest.approx(200 - 19.371368, abs=1e-4)
+    rash = diagnose(TIGER, np.full(count, (listen + 1) % 3), agent_discount=0.95)
+    assert sizes(rash) == pytest.approx({"memory": 19.371368 + 20, "learning": 900 - 20}, abs=1e-4)
+
+
+@pytest.mark.slow
+def test_a_long_enough_history_leaves_nothing_to_memory():
+    def parts(order):
+        env = mdpgym.HistoryWrapper(gymnasium.make("mdpgym/LaggedEconomy-v0"), order=order, actions=order > 1)
+        return sizes(diagnose(env, np.zeros(env.observation_space.n, dtype=int), agent_discount=0.5))
+
+    assert parts(1)["memory"] > 0.01
+    assert parts(2).get("memory", 0) == pytest.approx(0, abs=1e-6)
+
+
+def test_a_critic_is_not_blamed_for_states_that_look_alike():
+    env = gymnasium.make(TIGER)
+    q = np.full((env.observation_space.n, 3), -1 + 0.95 * -20)
+    q[:, [action != "listen" for action in mdpgym.model_of(env).actions]] = -1e3
+    critic = diagnose(env, Fixed(q, 0.95, epsilon=0)).critic
+    assert (critic.target, critic.error) == ("Q of the greedy policy", pytest.approx(0, abs=1e-8))
 
 
 def test_bad_discount():
