@@ -20,6 +20,7 @@ def list_catalogue(
 ) -> None:
     """List the environments and the agents."""
     if name is not None:
+        name = next((one for one in _TARGETS if one.lower() == f"mdpgym/{name.lower()}-v0"), name)
         if name not in _TARGETS:
             raise InputError(f"{name!r} is not in the catalogue. {suggestion(name, _TARGETS)}")
         print(f"{name}\n\n{description_of(name)}\n\nParameters: {', '.join(parameters_of(name)) or 'none'}")

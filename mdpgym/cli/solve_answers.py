@@ -1,7 +1,5 @@
 """What `mdpgym solve` says about each kind of model: as text, JSON or CSV."""
 
-import json
-import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, compress, islice
@@ -10,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mdpgym.cli.json_text import json_text, plain
 from mdpgym.cli.listing import aligned
 from mdpgym.errors import InputError
 from mdpgym.exact.results import Solution
@@ -33,7 +32,7 @@ class Answer:
     n_shown: int = _MOST_ROWS
 
     def json(self) -> str:
-        return json.dumps(_plain(self.data()), allow_nan=False)
+        return json_text(self.data())
 
     def text(self) -> str:
         lines = aligned(list(self.facts.items()))
@@ -102,7 +101,7 @@ def _policy_rows(solution: Solution) -> Iterator[Sequence[Any]]:
 
 def _solution_data(solution: Solution) -> dict[str, Any]:
     mdp = solution.mdp
-    names = np.fromiter(map(_plain, mdp.actions), dtype=object)
+    names = np.fromiter(map(plain, mdp.actions), dtype=object)
     data = {"start_value": solution.start_value, "error_bound": solution.error_bound, **_objective(mdp)}
     data |= {"states": mdp.states, "actions": mdp.actions, "values": solution.values, "policy": solution.policy}
     data["named_policy"] = np.where(_idle_states(mdp), None, names[solution.policy])  # type: ignore[call-overload]
@@ -141,17 +140,3 @@ def _cell(value: Any) -> str:
     if isinstance(value, list):
         return printable(", ".join(value[:_MOST_TIES]) + (", ..." if len(value) > _MOST_TIES else ""))
     return f"{value:.9g}" if isinstance(value, float) else printable(value) or "-"
-
-
-def _plain(value: Any) -> Any:
-    """JSON has no infinities, so they become "inf" and "-inf". What is undefined is null."""
-    if isinstance(value, np.ndarray | np.generic):
-        is_ready = value.dtype.kind in "biu" or (value.dtype.kind == "f" and np.isfinite(value).all())
-        return value.tolist() if is_ready else _plain(value.tolist())
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | range):
-        return [_plain(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else str(value)
-    return value if value is None or isinstance(value, str | int | float) else str(value)

@@ -23,7 +23,7 @@ def open_model(
 ) -> Any:
     """An MDP, a chain or a model with hidden state."""
     from mdpgym.envs.making import build_problem, is_file
-    from mdpgym.problems.catalogue import CATALOGUE
+    from mdpgym.problems.catalogue import CATALOGUE, WITHOUT_MODEL
 
     objective = {"discount": discount, "horizon": horizon, "average": average or None}
     keywords = _keywords(settings or []) | {name: value for name, value in objective.items() if value is not None}
@@ -31,6 +31,8 @@ def open_model(
         from mdpgym.formats.files import load
 
         return load(source, **keywords)
+    if source in WITHOUT_MODEL:
+        raise InputError(f"{source} plays data and has no model. Score agents on it with `mdpgym compare`.")
     for entry in CATALOGUE:
         if entry.id == source:
             return build_problem(entry.function, **keywords)

@@ -8,9 +8,19 @@ import numpy as np
 from mdpgym.errors import InputError
 from mdpgym.formats.chain_rows import chain_of_rows
 from mdpgym.formats.names import Names
-from mdpgym.formats.settings import names_as_text, overridden, settings_of
-from mdpgym.formats.sheet import SEPARATORS, Row, at, numbers_of, rows_of, setting_in, settings_above, sheet_text
-from mdpgym.formats.typed_values import is_number
+from mdpgym.formats.settings import SPELLINGS, names_as_text, overridden, settings_of
+from mdpgym.formats.sheet import (
+    MOST_TITLE_ROWS,
+    SEPARATORS,
+    Row,
+    at,
+    is_comment,
+    numbers_of,
+    rows_of,
+    settings_above,
+    sheet_text,
+)
+from mdpgym.formats.typed_values import is_number, keyword
 from mdpgym.models.chain import MarkovChain
 
 MAX_STATES = 3_000
@@ -23,14 +33,19 @@ _NEITHER = (
 def read_matrix(text: str, options: Mapping[str, Any]) -> MarkovChain:
     separator, rows = _split(text)
     above, header, body = _parts(rows)
-    has_names = any(row.cells[0] and not is_number(row.cells[0]) for row in body) or bool(
-        header and len(header.cells) > len(body) and max(len(row.cells) for row in body) > len(body)
-    )
-    width = max(len(row.cells) for row in body) - has_names
-    heading = header.cells[-max(len(header.cells) - 1, width) :] if header and has_names else header and header.cells
-    if max(width, len(heading or ())) != len(body):
-        size = f"{len(body)} rows of {max(width, len(heading or ()))} numbers"
-        raise InputError(f"line {body[0].line} to line {body[-1].line}: there are {size}. {_NEITHER}.")
+    widest = max(len(row.cells) for row in body)
+    has_names = 2 * sum(bool(row.cells[0]) and not is_number(row.cells[0]) for row in body) > len(body)
+    has_names |= header is not None and widest > len(body) and len(header.cells) - len(body) in (0, 1)
+    lines: dict[str, int] = {}
+    for row in body if has_names else ():
+        if (earlier := lines.setdefault(row.cells[0], row.line)) != row.line:
+            raise InputError(f"line {row.line}: the row of {row.cells[0]!r} repeats line {earlier}. Keep one of them.")
+    has_corner = header is not None and has_names and len(header.cells) > min(widest - 1, len(body))
+    heading = header.cells[has_corner:] if header else []
+    if (width := max(widest - has_names, len(heading))) != len(body):
+        raise InputError(
+            f"line {body[0].line}: from here on there are {len(body)} rows of {width} numbers. {_NEITHER}."
+        )
     if len(body) > MAX_STATES:
         raise InputError(f"The matrix has {len(body):,} rows; the limit is {MAX_STATES:,}. Use a sparse matrix.")
     texts = [row.cells[0] for row in body] if has_names else heading or [str(state) for state in range(len(body))]
@@ -59,35 +74,41 @@ def _split(text: str) -> tuple[str, list[Row]]:
             break
     else:
         separator = next((separator for separator in SEPARATORS if separator in last), ",")
-    rows = [row for row in rows_of(text, separator) if not (row.cells[0].startswith("#") and len(row.cells) == 1)]
+    rows = [row for row in rows_of(text, separator) if not is_comment(row)]
     indent = min((next(k for k, cell in enumerate(row.cells) if cell) for row in rows), default=0)
     return separator, [Row(row.line, row.cells[indent:]) for row in rows]
 
 
 def _parts(rows: list[Row]) -> tuple[list[Row], Row | None, list[Row]]:
     """The titles and settings, the header if there is one, and the rows of the matrix."""
-    width = max((len(row.cells) for row in rows if any(map(is_number, row.cells))), default=0)
-    if not width:
-        raise InputError(f"{_NEITHER}.")
-
-    def holds_numbers(row: Row) -> bool:
-        filled = [cell for cell in row.cells[1:] if cell] or row.cells
-        return all(map(is_number, filled))
-
-    # The matrix begins at the first row of numbers that is no setting, unless that row names the states by number.
-    size = len(rows)
-    first = next(
-        (k for k, row in enumerate(rows) if holds_numbers(row) and (size - k < width or not setting_in(row))), None
-    )
+    for position, row in enumerate(rows[: min(MOST_TITLE_ROWS, len(rows) - 1)]):
+        if not _is_setting(row) and _is_header(row.cells, rows[position + 1 :]):
+            return rows[:position], row, rows[position + 1 :]
+    first = next((k for k, row in enumerate(rows) if any(map(is_number, row.cells)) and not _is_setting(row)), None)
     if first is None:
         raise InputError(f"{_NEITHER}.")
-    if first and len(rows[first - 1].cells) > 1 and not setting_in(rows[first - 1]):
+    # A header that does not fit the rows must not pass for a title.
+    if first and len(rows[first - 1].cells) > max(1, len(rows) - first - 1) and not _is_setting(rows[first - 1]):
         return rows[: first - 1], rows[first - 1], rows[first:]
-    top, below = rows[first], rows[first + 1 :]
-    labels = [cell for cell in top.cells if is_number(cell)][-len(below) :]
-    if len(below) > 1 and len(set(labels)) == len(below) and all(label.isdecimal() for label in labels):
-        return rows[:first], top, below
     return rows[:first], None, rows[first:]
+
+
+def _is_setting(row: Row) -> bool:
+    """A header may begin with a state called `start`, but then goes on with two or more other names."""
+    return keyword(row.cells[0]) in SPELLINGS and (len(row.cells) == 2 or any(map(is_number, row.cells)))
+
+
+def _is_header(cells: list[str], below: list[Row]) -> bool:
+    """Whether these cells name the rows below them, after a corner or not. Whole numbers can be names too."""
+    corner, names = cells[: -len(below)], cells[-len(below) :]
+    if len(corner) > 1 or len(set(names) - {""}) != len(below) or any(map(is_number, corner)):
+        return False
+    if not any(map(is_number, names)):
+        return len(cells) > 1
+    if corner:
+        return {row.cells[0] for row in below} == set(names) and (len(names) > 1 or bool(corner[0]))
+    is_full = all(len(row.cells) >= len(below) for row in below)
+    return len(names) > 1 and is_full and all(name.isdecimal() or not is_number(name) for name in names)
 
 
 def matrix_text(chain: MarkovChain) -> str:
@@ -95,4 +116,4 @@ def matrix_text(chain: MarkovChain) -> str:
         raise InputError(f"A CSV matrix holds {MAX_STATES:,} states at most, not {chain.n_states:,}. Save as .npz.")
     names = names_as_text(chain.states)
     rows = ([name, *row] for name, row in zip(names, chain.moves.toarray().tolist(), strict=True))
-    return sheet_text(settings_of(chain, names), [["", *names], *rows])
+    return sheet_text(settings_of(chain, names), [["from/to", *names], *rows])

@@ -6,9 +6,18 @@ from itertools import chain, islice
 from typing import Any
 
 from mdpgym.errors import InputError
-from mdpgym.formats.outcomes import Outcome, Wording, mdp_of_outcomes, outcomes_of_mdp
+from mdpgym.formats.outcomes import UNNAMED_END, Outcome, Wording, mdp_of_outcomes, outcomes_of_mdp
 from mdpgym.formats.settings import FORBIDDEN, SPELLINGS, names_as_text, overridden, settings_of
-from mdpgym.formats.sheet import SEPARATORS, Row, numbers_of, rows_of, settings_above, sheet_text
+from mdpgym.formats.sheet import (
+    MOST_TITLE_ROWS,
+    SEPARATORS,
+    Row,
+    is_comment,
+    numbers_of,
+    rows_of,
+    settings_above,
+    sheet_text,
+)
 from mdpgym.formats.typed_values import Numbers, flag, is_flag, keyword
 from mdpgym.models.mdp import MDP
 
@@ -22,7 +31,6 @@ _HEADINGS = {
 }
 _COLUMNS = {heading: column for column, headings in _HEADINGS.items() for heading in headings.split()}
 _REQUIRED = tuple(_HEADINGS)[:-1]
-_MOST_TITLE_ROWS = 100
 _WORDING = Wording(
     where="line {}".format,
     forbid=lambda state, action: f"a row with {FORBIDDEN!r} as its next state and no probability",
@@ -35,7 +43,7 @@ def find_header(text: str) -> tuple[str, Row] | None:
     found = []
     for separator in SEPARATORS:
         try:
-            found += [(separator, row) for row in islice(rows_of(text[:1_000_000], separator), _MOST_TITLE_ROWS)]
+            found += [(separator, row) for row in islice(rows_of(text[:1_000_000], separator), MOST_TITLE_ROWS)]
         except InputError:
             continue  # with the wrong separator, a line can be one cell that is too long
 
@@ -51,8 +59,8 @@ def find_header(text: str) -> tuple[str, Row] | None:
 
 def read_table(text: str, separator: str, header: Row, options: Mapping[str, Any]) -> MDP:
     rows = list(rows_of(text, separator))
-    above = [row for row in rows[:_MOST_TITLE_ROWS] if row.line < header.line]
-    body = [row for row in rows[len(above) :] if row.cells != header.cells and not _is_comment(row)]
+    above = [row for row in rows[:MOST_TITLE_ROWS] if row.line < header.line]
+    body = [row for row in rows[len(above) :] if row.cells != header.cells and not is_comment(row)]
     if not body:
         raise InputError(f"line {header.line}: there are no rows under this header.")
     columns = _columns(header, body)
@@ -66,10 +74,6 @@ def read_table(text: str, separator: str, header: Row, options: Mapping[str, Any
         except InputError as error:
             raise InputError(f"line {line}: {error}") from None
     return mdp_of_outcomes(outcomes, overridden(settings_above(above, numbers), options), _WORDING)
-
-
-def _is_comment(row: Row) -> bool:
-    return len(row.cells) == 1 and row.cells[0].startswith("#")
 
 
 def _cell(row: Row, position: int | None) -> str:
@@ -120,7 +124,7 @@ def _outcome(line: int, cells: list[str], numbers: Numbers) -> Outcome:
     if not (next_state or ends):
         raise InputError("the next state is empty. Name it, or mark the row as terminated.")
     amounts = numbers(probability, "the probability"), numbers(reward, "the reward")
-    return Outcome(state, action, next_state or state, *amounts, ends, line)
+    return Outcome(state, action, next_state or UNNAMED_END, *amounts, ends, line)
 
 
 def table_text(mdp: MDP) -> str:

@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from mdpgym.errors import InputError, suggestion
 from mdpgym.formats.chain_rows import chain_of_rows
 from mdpgym.formats.names import Names
-from mdpgym.formats.outcomes import Outcome, Wording, mdp_of_outcomes, outcomes_of_mdp
+from mdpgym.formats.outcomes import UNNAMED_END, Outcome, Wording, mdp_of_outcomes, outcomes_of_mdp
 from mdpgym.formats.settings import (
     FORBIDDEN,
     SETTINGS,
@@ -126,7 +126,7 @@ class _Reader:
                 raise self.error(place, f"state {state!r}, action {action!r} needs both 'next' and 'reward'.")
             reward = self.number(*fields["reward"], "the reward")
             share = self.number(*fields["probability"], "the probability") if "probability" in fields else 1.0
-            for where, name, probability in self.distribution(*fields.get("next", (place, state))):
+            for where, name, probability in self.distribution(*fields.get("next", (place, UNNAMED_END))):
                 yield Outcome(state, action, name, share * probability, reward, ends, where)
 
     def chain(self, keys: _Keys, value: Any, settings: Mapping[str, Any]) -> MarkovChain:

@@ -1,5 +1,6 @@
 """The names in a model file."""
 
+import difflib
 import re
 from collections.abc import Hashable, Iterable, Mapping
 from itertools import islice
@@ -12,6 +13,8 @@ from mdpgym.formats.typed_values import tidy_name
 from mdpgym.models.inputs import floats
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_SERIAL = re.compile(r"[0-9]+|(?<![^\W_])\w(?![^\W_])")
+_MOST_TYPED = 300
 
 
 class Names:
@@ -43,6 +46,19 @@ class Names:
 
     def hint(self, name: object) -> str:
         return suggestion(str(name)[:100], islice(self.texts, 10_000))
+
+    def lookalike(self, text: str) -> str | None:
+        """A name of which `text` may be a slip, in a model small enough to be typed. `exit 1` and `exit B` are not."""
+        folded = text.casefold()
+        if len(self) > _MOST_TYPED or len(folded) < 4:
+            return None
+        stem = _SERIAL.sub("", folded)
+        others = {
+            name.casefold(): name
+            for name in self.texts
+            if name[0].casefold() == folded[0] and _SERIAL.sub("", name.casefold()) != stem
+        }
+        return next((others[name] for name in difflib.get_close_matches(folded, others, n=1, cutoff=0.85)), None)
 
     def start(self, initial: Any) -> Any:
         """A start given by name, as a distribution."""

@@ -19,6 +19,8 @@ from mdpgym.formats.typed_values import tidy_name
 from mdpgym.models.inputs import SUM_TOLERANCE, check_size
 from mdpgym.models.mdp import MDP
 
+UNNAMED_END = "(end)"  # where a terminated outcome leads if it names no next state
+
 
 class Outcome(NamedTuple):
     state: str
@@ -115,7 +117,7 @@ def _names(outcomes: Sequence[Outcome], column: int, missing_actions: str, wordi
 def _all_states(outcomes: Iterable[Outcome], with_rows: Names, terminal: list[str], wording: Wording) -> Names:
     """A state needs no rows if it is listed as terminal, or if every step into it ends the episode."""
     ends = {name.casefold(): name for name in terminal}
-    entered: dict[str, str] = {}
+    entered: dict[str, list[Outcome]] = {}
     for outcome in outcomes:
         if (name := outcome.next_state) is None or with_rows.find(name) is not None:
             continue
@@ -125,8 +127,16 @@ def _all_states(outcomes: Iterable[Outcome], with_rows: Names, terminal: list[st
                 f"the next state {name!r} has no rows of its own. {Names([*with_rows.texts, *terminal]).hint(name)} "
                 "If the process ends there, mark this outcome as terminated.",
             )
-        entered.setdefault(name.casefold(), ends.get(name.casefold(), name))
-    return Names([*with_rows.texts, *entered.values()])
+        entered.setdefault(name.casefold(), []).append(outcome)
+    states = Names([*with_rows.texts, *(ends.get(key, str(into[0].next_state)) for key, into in entered.items())])
+    for key, into in reversed(entered.items()):
+        if len(into) == 1 and key not in ends and (meant := states.lookalike(key)):
+            raise wording.error(
+                into[0],
+                f"the next state {into[0].next_state!r} appears only here. Did you mean {meant!r}? If it is an end of "
+                "its own, list it under the setting 'terminal'.",
+            )
+    return states
 
 
 def _check_pair(

@@ -14,6 +14,7 @@ from mdpgym.formats.settings import SPELLINGS, read_setting
 from mdpgym.formats.typed_values import Numbers, keyword, tidy_name
 
 SEPARATORS = "\t;|,"  # the comma is last, as it may be a decimal mark
+MOST_TITLE_ROWS = 100
 
 
 class Row(NamedTuple):
@@ -46,21 +47,27 @@ def rows_of(text: str, separator: str) -> Iterator[Row]:
         raise InputError(f"line {line}: {error}. Look for a quotation mark that is not closed.") from None
 
 
+def is_comment(row: Row) -> bool:
+    return len(row.cells) == 1 and row.cells[0].startswith("#") and _setting_in(row) is None
+
+
 def numbers_of(texts: Iterable[str], separator: str) -> Numbers:
     """Where semicolons separate cells, a comma is as likely a decimal mark as a point is."""
     return Numbers(texts, "." if separator == "," else None)
 
 
-def setting_in(row: Row) -> tuple[str, list[str]] | None:
+def _setting_in(row: Row) -> tuple[str, list[str]] | None:
     """The name and cells of `discount,0.9` or of `discount: 0.9`. None for a title."""
     cells = [cell for cell in row.cells if cell]
     name, *rest = (part.strip() for part in re.split("[:=]", cells[0], maxsplit=1))
     values = [value for value in rest + cells[1:] if value]
     if not values:
+        if keyword(name.rstrip("0123456789.,% ")) in SPELLINGS:
+            raise InputError(f"line {row.line}: {name!r} looks like a setting. Put its value in the next cell.")
         return None
     if keyword(name) in SPELLINGS:
         return SPELLINGS[keyword(name)], values
-    if near := difflib.get_close_matches(keyword(name), SPELLINGS, n=1, cutoff=0.8):
+    if near := difflib.get_close_matches(keyword(name), SPELLINGS, n=1, cutoff=0.82):
         raise InputError(f"line {row.line}: there is no setting {name!r}. Did you mean {SPELLINGS[near[0]]!r}?")
     return None
 
@@ -68,7 +75,7 @@ def setting_in(row: Row) -> tuple[str, list[str]] | None:
 def settings_above(rows: Sequence[Row], numbers: Numbers) -> dict[str, Any]:
     settings: dict[str, Any] = {}
     for row in rows:
-        if found := setting_in(row):
+        if found := _setting_in(row):
             with at(f"line {row.line}"):
                 if found[0] in settings:
                     raise InputError(f"{found[0]} is set a second time. Keep one.")
