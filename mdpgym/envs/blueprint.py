@@ -1,5 +1,6 @@
 """The exact description of an environment."""
 
+import hashlib
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -54,6 +55,15 @@ class Blueprint:
         mask[self.view.shown[~going]] = self.mdp.mask[~going]
         mask[self.view.shown[going]] = self.mdp.mask[going]
         return frozen(mask)
+
+    def fingerprint(self) -> str:
+        """A hash of the model, the time limit and what is observed."""
+        digest = hashlib.sha256(f"{self.mdp.fingerprint()} {self.time_limit}".encode())
+        digest.update(self.view.shown)
+        if getattr(self.encoding, "tabulable", True):
+            some = np.unique(np.linspace(0, self.view.n_observations - 1, 16, dtype=np.int64))
+            digest.update(np.ascontiguousarray(self.encoding(some, np.zeros_like(some))))
+        return digest.hexdigest()
 
 
 def default_time_limit(mdp: MDP) -> int | None:

@@ -251,6 +251,10 @@ class MDP(Immutable):
 
     def fingerprint(self) -> str:
         """A hash of the outcomes, the start and the objective, but not of the names."""
+        return self._fingerprint
+
+    @cached_property
+    def _fingerprint(self) -> str:
         digest = hashlib.sha256(repr((self.n_states, self.n_actions, self.objective)).encode())
         for array in (*self.rows[2:], self.initial):
             digest.update(array)

@@ -1,6 +1,5 @@
 """The scorer of any environment that has an exact model."""
 
-import hashlib
 import math
 from functools import cached_property
 from typing import Any
@@ -59,13 +58,7 @@ class ModelScorer(Scorer):
         return Value(evaluation.start_value, evaluation.error_bound)
 
     def fingerprint(self) -> str:
-        blueprint = self.blueprint
-        digest = hashlib.sha256(f"{blueprint.mdp.fingerprint()} {blueprint.time_limit}".encode())
-        digest.update(blueprint.view.shown)
-        if getattr(blueprint.encoding, "tabulable", True):
-            some = np.unique(np.linspace(0, blueprint.view.n_observations - 1, 16, dtype=np.int64))
-            digest.update(np.ascontiguousarray(blueprint.encoding(some, np.zeros_like(some))))
-        return digest.hexdigest()
+        return self.blueprint.fingerprint()
 
     def new_tally(self) -> Ints | None:
         mdp, values = self.blueprint.mdp, self.solution.values

@@ -92,11 +92,12 @@ def _through(layers: list[Any], discount: float | None) -> Blueprint:
     if copies := copies_in(core):
         first, *others = (_through(wrappers + layers_of(copy), discount) for copy in copies)
         for other in others:
-            if other.mdp.rows is not first.mdp.rows and other.mdp.fingerprint() != first.mdp.fingerprint():
+            if other.fingerprint() != first.fingerprint():
                 raise InputError(f"The copies in this {type(core).__name__} differ. Score one copy at a time.")
         return first
     limits = [wrapper._max_episode_steps for wrapper in wrappers if type(wrapper) is gymnasium.wrappers.TimeLimit]
-    own = vars(core).get("blueprint") if hasattr(core, "__dict__") else None
+    # A user's subclass of one of our environments may step in any way.
+    own = getattr(core, "blueprint", None) if type(core).__module__.startswith("mdpgym.") else None
     if isinstance(own, Blueprint):
         limit = min(filter(None, [*limits, own.time_limit]), default=None)
         blueprint = replace(_with_discount(own, discount), time_limit=limit)
@@ -138,7 +139,7 @@ def require_harmless(wrappers: list[Any]) -> None:
         if not _is_one_of(wrapper, _HARMLESS) and not (_is_one_of(wrapper, _RECODING) and _keeps_observations(wrapper)):
             raise InputError(
                 f"The wrapper {type(wrapper).__name__} changes the environment in a way that mdpgym does not know, "
-                "so no exact value can be given. Remove it, or build its effect into the model."
+                "so no exact value can be given. Remove it, or build its effect into the model or the policy."
             )
 
 

@@ -22,17 +22,13 @@ class Comparison:
         return self.theirs / self.ours
 
 
-def best_time(work: Callable[[], Any], seconds: float = 1.0) -> tuple[float, Any]:
-    """The least wall time of repeated calls, and the result. The first call warms up, unless it is very long."""
-    start = time.perf_counter()
-    result = work()
-    best = time.perf_counter() - start
-    if best > 15 * seconds:
-        return best, result
+def best_time(work: Callable[[], Any], seconds: float = 1.0, warm: bool = False) -> tuple[float, Any]:
+    """The least wall time of calls repeated for `seconds`, and the result. Unless `warm`, one call comes first."""
+    result = None if warm else work()
     best, deadline, calls = math.inf, time.perf_counter() + seconds, 0
-    while calls < 1 or (time.perf_counter() < deadline or (calls < 3 and best < seconds)):
+    while calls < 1 or time.perf_counter() < deadline or (calls < 3 and best < 2 * seconds):
         start = time.perf_counter()
-        work()
+        result = work()
         best, calls = min(best, time.perf_counter() - start), calls + 1
     return best, result
 
