@@ -40,7 +40,7 @@ class Tagger:
         self._numbers = {word: number for number, word in enumerate(counts.words)}
         starts, states, weights = self._weigh(counts.words, counts.word_tags)
         # Half a sighting more for each state keeps room for unseen words in the states that have no others.
-        self._sizes: np.ndarray = np.bincount(states, weights, len(counts.states.tags)) + 0.5
+        self._sizes = np.bincount(states, weights, len(counts.states.tags)) + np.float64(0.5)
         self._sizes[-1] += counts.sentences
         self._known = self._emissions(starts, states, weights)
         self._transitions = transitions.estimate(counts.trigrams, counts.states.tags, self._sizes, order)

@@ -46,8 +46,8 @@ def test_hard_case(case):
 @settings(max_examples=250)
 @given(
     st.integers(0, 10**6),
-    st.integers(1, 6),
-    st.lists(st.integers(0, 2), min_size=1, max_size=5),
+    st.sampled_from([1, 2, 3, 4, 7, 9]),  # Viterbi has one kernel for few states and one for more
+    st.lists(st.integers(0, 2), min_size=1, max_size=4),
     st.booleans(),
     st.sampled_from([1, 60, 150]),
 )

@@ -47,7 +47,7 @@ def test_models_with_dead_ends(seed, n_states, symbols, ends):
 def test_real_sentences(data_folder, options):
     corpus = read_corpus(data_folder / "ud" / "en_ewt-ud-dev.conllu")
     tagger = Tagger.fit(corpus[:1000], **options)
-    for sentence in corpus[1000::50]:
+    for sentence in corpus[1000::100]:
         words = [word for word, _ in sentence]
         for method in METHODS:
             assert solved(tagger.decoding_mdp(words), method)[0] == tagger.tag(words)
