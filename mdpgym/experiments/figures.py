@@ -106,7 +106,7 @@ def policies_figure(extras: dict[str, Any], standings: Sequence[Standing]) -> Fi
         who = literal(standing.agent) + (f" and {len(others)} more" if others else f", seed {run.seed}")
         plot_policy(mdp, run.extras["played"], policy).set_title(who, size=10)
         if "lost" in run.extras and run.extras["lost"].any():
-            plot_values(mdp, run.extras["lost"], lost, label="value lost", cmap="OrRd")
+            plot_values(mdp, run.extras["lost"], lost, label="value lost", cmap="Purples")
             lost.set_title(f"loses {standing.text(run.extras['lost_in_all'])} in all", size=10)
         else:
             lost.set_axis_off()

@@ -9,7 +9,7 @@ import numpy as np
 from mdpgym.exact.losses import Losses
 from mdpgym.formats.npz import from_arrays, to_arrays
 from mdpgym.models.mdp import MDP
-from mdpgym.scoring.diagnosis import Diagnoser, Diagnosis
+from mdpgym.scoring.diagnosis import Diagnoser, Diagnosis, is_diagnosable
 from mdpgym.scoring.model_scorer import ModelScorer
 from mdpgym.scoring.scorer import Scorer
 from solvers.arrays import Floats, Ints
@@ -18,6 +18,7 @@ from solvers.classes import distances
 MOST_STATES_DRAWN = 2_500
 _MOST_TRANSITIONS_KEPT = 500_000
 _WORST_STATES = 3
+_NEGLIGIBLE = 1e-4  # of the largest loss in any state
 _MODEL = "model."
 
 
@@ -31,6 +32,7 @@ def env_extras(scorer: Scorer) -> dict[str, Any]:
         "actions": mdp.n_actions,
         "objective": mdp.objective.kind,
         "hidden": bool(blueprint.view.hides_state),
+        "has_regret": scorer.new_tally() is not None,
         "lacks_clock": bool(mdp.horizon) and not blueprint.encoding.clocked,
     }
     if _is_drawn(mdp):
@@ -58,14 +60,16 @@ def run_extras(scorer: Scorer, agent: Any, discount: float | None) -> dict[str, 
         "notes": found.notes,
     }
     if found.losses is not None and found.mdp is not None:
+        lost = found.losses.by_state
+        matters = lost >= _NEGLIGIBLE * lost[np.isfinite(lost)].max(initial=0.0)
         extras |= {
-            "worst": [_describe_loss(found, state) for state in found.worst_states(_WORST_STATES)],
-            "lost_in_all": float(found.losses.by_state.sum()),
+            "worst": [_describe_loss(found, state) for state in found.worst_states(_WORST_STATES) if matters[state]],
+            "lost_in_all": float(lost.sum()),
             "endless": found.losses.endless,
             "unavoidable": found.losses.unavoidable,
         }
         if _is_drawn(found.mdp):
-            extras["lost"] = found.losses.by_state
+            extras["lost"] = np.where(matters, lost, 0.0)
     if isinstance(scorer, ModelScorer) and found.mdp is not None and _is_drawn(found.mdp):
         extras["played"] = _when_first_reached(found.mdp, scorer.weights(agent))
     return extras
@@ -77,7 +81,7 @@ def _diagnoser(scorer: Scorer) -> Diagnoser:
 
 
 def _is_drawn(mdp: MDP) -> bool:
-    return mdp.n_states <= MOST_STATES_DRAWN and len(mdp.rows.target) <= _MOST_TRANSITIONS_KEPT
+    return mdp.n_states <= MOST_STATES_DRAWN and len(mdp.rows.target) <= _MOST_TRANSITIONS_KEPT and is_diagnosable(mdp)
 
 
 def _first_times(mdp: MDP) -> Ints:

@@ -70,6 +70,16 @@ def _result_notes(saved: Saved, name: str, standings: list[Standing]) -> list[st
     return notes
 
 
+def settings(saved: Saved, agent: str) -> str:
+    """The parameters that the agent's runs really had, defaults included."""
+    values: dict[str, dict[str, None]] = defaultdict(dict)
+    for run in saved.runs:
+        if run.agent == agent:
+            for key, value in {"discount": run.discount, **run.params}.items():
+                values["discount" if key == "gamma" else key][str(value)] = None
+    return ", ".join(f"{key}={' or '.join(seen)}" for key, seen in values.items())
+
+
 def notes(saved: Saved, name: str, standings: list[Standing]) -> dict[str, list[str]]:
     """What explains each section of one environment, and why anything is missing from it."""
     notes = {
@@ -104,9 +114,9 @@ def _why_no_regret(extras: dict) -> str:
         return "this environment has no table of states"
     if extras["hidden"]:
         return "the state is hidden, so no single action can be charged with a loss"
-    if extras["objective"] == "average":
+    if not extras["has_regret"]:
         return "the best long-run reward differs from state to state"
-    return "the actions played could not be counted"
+    return "the agent did not play through the environment that it was given, so its actions were not counted"
 
 
 def _row_notes(standing: Standing) -> Iterator[str]:

@@ -73,6 +73,8 @@ def add_legend(figure: Figure, handles: Sequence[Artist]) -> None:
     """Under the axes, in as many columns as fit. The figure grows to make room."""
     # Labels are passed apart, as Matplotlib otherwise skips those that begin with an underscore.
     labels = [str(handle.get_label()) for handle in handles]
-    columns = max(1, min(len(labels), int(figure.get_figwidth() / (0.6 + 0.075 * max(map(len, labels), default=0)))))
+    inches = [0.6 + 0.075 * len(label) for label in labels]
+    fit = len(labels) if sum(inches) < figure.get_figwidth() else int(figure.get_figwidth() / max(inches))
+    columns = max(1, fit)
     figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False, fontsize=9)
     figure.set_figheight(figure.get_figheight() + 0.1 + 0.2 * math.ceil(len(labels) / columns))

@@ -20,8 +20,10 @@ from mdpgym.scoring.tables import is_tabulable
 from solvers.arrays import Floats
 from solvers.errors import ConvergenceError
 
-NO_MODEL = "This environment has no table of states, and so no true values by state."
-NO_TABLE = "The policy has no table of probabilities by state, so its value is estimated from episodes."
+MOST_CELLS = 50_000_000  # time steps x allowed actions; several arrays of this size are needed at once
+_TOO_LARGE = f"The horizon times the number of allowed actions in all states is past the limit of {MOST_CELLS:,}."
+_NO_MODEL = "This environment has no table of states, and so no true values by state."
+_NO_TABLE = "The policy has no table of probabilities by state, so its value is estimated from episodes."
 
 
 @dataclass(frozen=True, repr=False)
@@ -94,17 +96,26 @@ def diagnose(env: Any, policy: Any, *, discount: float | None = None, agent_disc
     return Diagnoser(scorer_for(env, discount)).diagnose(policy, agent_discount)
 
 
+def is_diagnosable(mdp: MDP) -> bool:
+    return not mdp.horizon or mdp.horizon * mdp.dynamics.n_rows <= MOST_CELLS
+
+
 class Diagnoser:
     """Diagnoses many policies on one scorer, and solves what they share once."""
 
     def __init__(self, scorer: Scorer) -> None:
         self.scorer = scorer
-        self._attribution = Attribution(scorer) if isinstance(scorer, ModelScorer) else None
+        self._attribution: Attribution | None = None
+        self._why_not = _TOO_LARGE if isinstance(scorer, ModelScorer) else _NO_MODEL
+        if isinstance(scorer, ModelScorer) and is_diagnosable(scorer.blueprint.mdp):
+            self._attribution = Attribution(scorer)
 
     def diagnose(self, policy: Any, discount: float | None) -> Diagnosis:
         attribution = self._attribution
         if attribution is None or not is_tabulable(attribution.scorer.blueprint, policy):
-            return self.without_table(*(self.scorer.value(policy, greedy=greedy) for greedy in (True, False)), discount)
+            return self._without_table(
+                *(self.scorer.value(policy, greedy=greedy) for greedy in (True, False)), discount
+            )
         scorer, blueprint = attribution.scorer, attribution.scorer.blueprint
         greedy, exploring = scorer.weights(policy, True), scorer.weights(policy, False)
         value = scorer.value_of_weights(greedy)
@@ -124,17 +135,17 @@ class Diagnoser:
             found.notes["critic"] = str(error)
         return replace(found, losses=losses, critic=critic, mdp=blueprint.mdp)
 
-    def without_table(self, value: Value, behaviour: Value, discount: float | None) -> Diagnosis:
+    def _without_table(self, value: Value, behaviour: Value, discount: float | None) -> Diagnosis:
         """All that two returns can tell."""
         found, attribution = self._begin(value, behaviour), self._attribution
         if not math.isnan(value.value):
             if attribution is None:
                 kind = self.scorer.optimum_kind if value.kind == "exact" else value.kind
-                found.parts["unexplained"] = Part(found.gap, kind, NO_MODEL)
+                found.parts["unexplained"] = Part(found.gap, kind, self._why_not)
             else:
                 clocked = attribution.scorer.blueprint.encoding.clocked
                 found.parts.update(attribution.parts(value.value, None, discount, clocked))
-        found.notes.update(dict.fromkeys(("losses", "critic"), NO_MODEL if attribution is None else NO_TABLE))
+        found.notes.update(dict.fromkeys(("losses", "critic"), self._why_not if attribution is None else _NO_TABLE))
         return found
 
     def _begin(self, value: Value, behaviour: Value) -> Diagnosis:

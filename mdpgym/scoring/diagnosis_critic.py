@@ -8,13 +8,11 @@ from typing import Any
 import numpy as np
 
 from mdpgym.envs.blueprint import Blueprint
-from mdpgym.exact.evaluation import evaluate_weights
+from mdpgym.exact.action_values import action_values, optimal_action_values
 from mdpgym.exact.occupancy import occupancy
 from mdpgym.exact.results import Solution
-from mdpgym.models.mdp import MDP
 from mdpgym.scoring.policies import sb3_network
 from solvers.arrays import Floats
-from solvers.backup import row_values
 
 _ENDLESS_EPISODE = 1_000  # steps, for weighing states that are visited for ever where no time limit says
 
@@ -64,11 +62,11 @@ def critic_error(blueprint: Blueprint, goal: Solution, agent: Any, greedy: Float
     if estimates.shape not in ((len(cases),), (len(cases), own.n_actions)):
         raise NoCriticError(f"Its value estimates have shape {estimates.shape}, not (observations, actions).")
     if estimates.ndim == 1 or getattr(agent, "on_policy", False):
-        target, truth = f"{'VQ'[estimates.ndim - 1]} of the exploring policy", _action_values(own, exploring)
+        target, truth = f"{'VQ'[estimates.ndim - 1]} of the exploring policy", action_values(own, exploring)
     elif view.hides_state:
-        target, truth = "Q of the greedy policy", _action_values(own, greedy)
+        target, truth = "Q of the greedy policy", action_values(own, greedy)
     else:
-        target, truth = "optimal Q", _optimal_action_values(goal)
+        target, truth = "optimal Q", optimal_action_values(goal)
     cell = case if estimates.ndim == 1 else case * own.n_actions + dynamics.origin[row] % own.n_actions
     weight, truth = plays[time, row], truth[time, row]
     if not (np.isfinite(truth).all() and np.isfinite(weight.sum()) and np.isfinite(estimates.ravel()[cell]).all()):
@@ -78,22 +76,3 @@ def critic_error(blueprint: Blueprint, goal: Solution, agent: Any, greedy: Float
     errors = estimates.ravel()[cell] - truth
     mean = partial(np.average, weights=weight)
     return CriticError(target, float(np.sqrt(mean(errors**2))), float(mean(errors)), float(np.sqrt(mean(truth**2))))
-
-
-def _optimal_action_values(goal: Solution) -> Floats:
-    """(1 or H, rows)."""
-    if goal.values_by_time is None:
-        return goal.q[goal.mdp.mask][None]
-    return np.array([row_values(goal.mdp.dynamics, goal.mdp.objective.discount, v) for v in goal.values_by_time[1:]])
-
-
-def _action_values(mdp: MDP, weights: Floats) -> Floats:
-    """(1 or H, rows): Q of the policy."""
-    if not mdp.horizon:
-        return evaluate_weights(mdp, weights).q[mdp.mask][None]
-    dynamics = mdp.dynamics
-    q, values = np.empty((mdp.horizon, dynamics.n_rows)), np.zeros(mdp.n_states)
-    for time in reversed(range(mdp.horizon)):
-        q[time] = row_values(dynamics, mdp.objective.discount, values)
-        values = np.add.reduceat(q[time] * weights[time % len(weights)], dynamics.first_row[:-1])
-    return q

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from mdpgym.errors import UndefinedValueError
+from mdpgym.errors import InputError, UndefinedValueError
 from mdpgym.exact.evaluation import evaluate_weights
 from mdpgym.exact.losses import Losses
 from mdpgym.exact.memoryless import CLOSE, best_memoryless
@@ -36,6 +36,10 @@ class Part:
     size: float
     kind: Kind
     reason: str
+
+
+class _NoLadderError(Exception):
+    """Says why no perfect learner can be named."""
 
 
 class _Rung(NamedTuple):
@@ -86,22 +90,25 @@ class Attribution:
     def parts(self, value: float, weights: Floats | None, discount: float | None, clocked: bool) -> dict[str, Part]:
         """`weights` is None for a policy that has no table, whose `value` is an estimate."""
         optimum, goal = self.scorer.optimum, self.goal(discount, clocked)
-        if weights is None and self.view.hides_state:
-            return {"unexplained": Part(drop(optimum, value), "estimate", _NO_TABLE)}
-        rungs = self._rungs(weights, discount, clocked) if math.isfinite(optimum) else []
+        try:
+            rungs = self._rungs(weights, discount, clocked)
+        except (_NoLadderError, InputError, ConvergenceError) as error:
+            kind: Kind = "estimate" if weights is None else self.scorer.optimum_kind
+            return {"unexplained": Part(drop(optimum, value), kind, str(error))}
         # No handicap costs a policy more than it really loses: it may beat a perfect learner by luck.
         levels = np.fmax.accumulate([value, *(rung.value for rung in reversed(rungs))])[::-1]
         levels = np.minimum(np.append(optimum, levels), max(optimum, value))
         parts, firm = {}, self.scorer.optimum_kind == "exact"
         for rung, above, level in zip(rungs, levels.tolist(), levels[1:].tolist(), strict=False):
             loose: Kind = "reference" if rung.cause == "discount" else "upper_bound"
-            parts[rung.cause] = Part(drop(above, level), "exact" if firm and rung.proven else loose, rung.reason)
+            kind = "estimate" if weights is None and level == value else "exact" if firm and rung.proven else loose
+            parts[rung.cause] = Part(drop(above, level), kind, rung.reason)
             firm = rung.proven
         rest = drop(float(levels[-2]) if rungs else optimum, value)
-        kind: Kind = "exact" if firm else "lower_bound" if rungs else self.scorer.optimum_kind
+        kind = "exact" if firm else "lower_bound" if rungs else self.scorer.optimum_kind
         if weights is None:
             kind = "estimate"
-        if goal is None and math.isfinite(optimum):
+        if goal is None and (math.isfinite(optimum) or discount not in (None, self.mdp.discount)):
             return parts | {"unexplained": Part(rest, kind, _NO_GOAL)}
         return parts | {"learning": Part(rest, kind, "What better learning alone could still gain.")}
 
@@ -109,7 +116,9 @@ class Attribution:
         goal, no_clock = self.goal(discount, clocked), bool(self.mdp.horizon) and not clocked
         differs = goal is not None and goal.mdp.objective != self.mdp.objective
         own_discount = differs and discount != self.mdp.discount
-        if self.view.hides_state and weights is not None:
+        if self.view.hides_state:
+            if weights is None or not math.isfinite(self.scorer.optimum):
+                raise _NoLadderError(_NO_TABLE if weights is None else "The optimum is infinite.")
             rungs = [self._blind_rung("memory", clocked)]
             if goal is not None and own_discount:
                 rungs.append(self._blind_with_discount(goal.mdp, weights, clocked))

@@ -112,6 +112,17 @@ def test_an_objective_without_a_finite_optimum_blames_nobody():
     assert "infinite" in diagnosis.notes["losses"]
 
 
+def test_a_discount_can_be_the_reason_for_missing_an_infinite_optimum():
+    mdp = mdpgym.MDP([[[1], [0]]], [[1, 50]], may_stop=True)
+    assert sizes(diagnose(mdp, np.array([1]), agent_discount=0.9)) == {"discount": np.inf, "learning": 0}
+
+
+def test_a_model_past_the_limit_still_gets_its_gap(monkeypatch):
+    monkeypatch.setattr("mdpgym.scoring.diagnosis.MOST_CELLS", 7)
+    diagnosis = diagnose(fork(horizon=2), np.array([0, 0]))
+    assert sizes(diagnosis) == {"unexplained": 2} and "past the limit" in diagnosis.notes["losses"]
+
+
 def test_an_undefined_value_has_a_reason_and_no_parts():
     swinging = mdpgym.MDP([[[0, 1], [0, 0]], [[1, 0], [0, 0]]], [[1, 5], [-1, 5]], may_stop=True, initial=0)
     diagnosis = diagnose(swinging, np.array([0, 0]))
