@@ -1,12 +1,14 @@
 """The best return where the state is hidden."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 
-from mdpgym.errors import InputError, UndefinedValueError
+from mdpgym.errors import InputError
 from mdpgym.exact.occupancy import occupancy
 from mdpgym.exact.results import Solution
 from mdpgym.exact.solving import solve
@@ -41,7 +43,7 @@ class Bounds:
     lower: float
     upper: float
     converged: bool
-    _plans: tuple[Floats, Ints, Ints] | None = field(default=None, repr=False)  # vectors, time steps, first actions
+    _act: Callable[[Floats, int], Any] | None = field(default=None, repr=False)
 
     @property
     def start_value(self) -> float:
@@ -53,14 +55,13 @@ class Bounds:
         return 0.0 if self.lower == self.upper else (self.upper - self.lower) / 2
 
     def action(self, belief: Any, step: int = 0) -> int:
-        """The first action of the plan, among those behind `lower`, that is best for an (S,) belief at this step."""
-        if self._plans is None:
-            raise InputError("Only a POMDP with a discount or a horizon has plans. Give it one with replace().")
-        vectors, steps, actions = self._plans
-        if (step := whole_number("step", step, 0) if self.pomdp.horizon else 0) > steps.max():
-            raise InputError(f"step is {step}, but the last step of this horizon is {steps.max()}.")
-        now = np.flatnonzero(steps == step)
-        return int(actions[now[(vectors[now] @ self.pomdp.belief(belief)).argmax()]])
+        """The first action of the best plan that was found for an (S,) belief. `step` matters with a horizon."""
+        if self._act is None:
+            raise InputError("These bounds come with no plans. Solve the model with a discount or a shorter horizon.")
+        horizon = self.pomdp.horizon
+        if (step := whole_number("step", step, 0) if horizon else 0) >= (horizon or 1):
+            raise InputError(f"step is {step}, but the horizon is {horizon}. Count steps from 0.")
+        return int(self._act(self.pomdp.belief(belief), step))
 
     def __repr__(self) -> str:
         state = "" if self.converged else ", not converged"
@@ -73,32 +74,36 @@ def solve_pomdp(pomdp: POMDP, tol: float | None = None, time_limit: float | None
     Without a discount or a horizon, this needs the beliefs that can be reached to be few.
     """
     tol = DEFAULT_TOLERANCE if tol is None else positive_number("tol", tol)
-    began, seconds = (
-        time.monotonic(),
-        DEFAULT_TIME_LIMIT if time_limit is None else positive_number("time_limit", time_limit),
+    deadline = time.monotonic() + positive_number(
+        "time_limit", DEFAULT_TIME_LIMIT if time_limit is None else time_limit
     )
-    if pomdp.objective.kind in ("total", "average"):
-        value, error, kind = _by_beliefs(pomdp)
-        if kind != "exact":
-            raise InputError(
-                f"The {pomdp.objective} of this POMDP is at most {value + error:.10g}, but no method closes such bounds "
-                "in general. Give it a discount below 1 or a horizon, as in model.replace(discount=0.95)."
-            )
-        return Bounds(pomdp, value - error, value + error, 2 * error <= tol)
-    if (size := _vector_size(pomdp)) > MOST_NUMBERS:
-        raise InputError(f"This POMDP has {size:,} steps x states x actions; the limit is {MOST_NUMBERS:,}.")
-    solver = _point_based(pomdp)
-    value, error, kind = _by_beliefs(pomdp)
-    lower, upper, lap = -np.inf, value + error, 0.0
-    while upper - solver.lower > tol and solver.upper - solver.lower > tol:
-        # A round takes longer than the one before, so do not begin one that would overrun.
-        if (now := time.monotonic()) + 1.5 * lap > began + seconds or not solver.tighten():
-            break
-        lap = time.monotonic() - now
-    lower, upper = max(solver.lower, value - error if kind == "exact" else lower), min(upper, solver.upper)
-    below = solver.below
-    plans = below.vectors[below.useful], below.layer[below.useful], below.action[below.useful]
-    return Bounds(pomdp, lower, upper, upper - lower <= tol, plans)
+    (value, error, kind), policy = _by_beliefs(pomdp)
+    lower, upper = value - error if kind == "exact" else -np.inf, value + error
+    act = None if policy is None else partial(_by_state, np.atleast_2d(policy))
+    if act is None and _has_points(pomdp, 1):
+        solver, lap = _point_based(pomdp), 0.0
+        # Once the value is known, further rounds only improve the plans.
+        while (upper := min(upper, solver.upper)) - solver.lower > tol and (kind != "exact" or _can_afford(solver)):
+            # A round takes longer than the one before, so do not begin one that would overrun.
+            if (now := time.monotonic()) + 1.5 * lap > deadline or not solver.tighten():
+                break
+            lap = time.monotonic() - now
+        lower, below = max(lower, solver.lower), solver.below
+        act = partial(_by_plan, *(part[below.useful] for part in (below.vectors, below.layer, below.action)))
+    elif kind != "exact":
+        raise InputError(
+            f"The best return of this POMDP is at most {upper:.10g}. A lower bound needs a discount below 1 or a "
+            f"horizon, as in model.replace(discount=0.95), and at most {MOST_NUMBERS:,} steps x states x actions."
+        )
+    return Bounds(pomdp, lower, upper, upper <= lower + tol, act)
+
+
+def _by_state(policy: Ints, belief: Floats, step: int) -> Any:
+    return policy[step, belief.argmax()]
+
+
+def _by_plan(vectors: Floats, steps: Ints, actions: Ints, belief: Floats, step: int) -> Any:
+    return actions[np.where(steps == step, vectors @ belief, -np.inf).argmax()]
 
 
 def best_return(view: View) -> tuple[float, float, Kind]:
@@ -111,13 +116,13 @@ def best_return(view: View) -> tuple[float, float, Kind]:
     if not view.hides_state:
         return _exactly(solve(view.mdp))
     pomdp = pomdp_of(view)
-    value, error, kind = _by_beliefs(pomdp)
-    if kind == "exact" or pomdp.objective.kind in ("total", "average") or 100 * _vector_size(pomdp) > MOST_NUMBERS:
+    value, error, kind = _by_beliefs(pomdp)[0]
+    if kind == "exact" or not _has_points(pomdp, 100):
         return value, error, kind
     solver = _point_based(pomdp)
     close = _EXACT_WITHIN * max(abs(value), np.abs(pomdp.mdp.rewards).max())
     while (upper := min(solver.upper, value + error)) - solver.lower > close:
-        if solver.work + solver.last_work > _POINT_WORK or not solver.tighten():
+        if not _can_afford(solver) or not solver.tighten():
             return min(solver.upper, upper), 0.0, "upper_bound"
     return (solver.lower + upper) / 2, (upper - solver.lower) / 2, "exact"
 
@@ -126,18 +131,19 @@ def _exactly(solution: Solution) -> tuple[float, float, Kind]:
     return solution.start_value, solution.error_bound, "exact"
 
 
-def _by_beliefs(pomdp: POMDP) -> tuple[float, float, Kind]:
-    """From an MDP: the hidden one if the state can be tracked, and otherwise that of the beliefs."""
+def _by_beliefs(pomdp: POMDP) -> tuple[tuple[float, float, Kind], Ints | None]:
+    """From an MDP: that of the beliefs or, if the state can be tracked, the hidden one, whose policy comes too."""
     mdp, model = pomdp.mdp, Hidden(pomdp.rows, pomdp.observed, pomdp.starts)
     if model.is_trackable():
-        return _exactly(solve(mdp))
+        return _exactly(solution := solve(mdp)), solution.policy
     rows, initial, complete, relative_error = unfold(model, _UNFOLDING_WORK + min(10 * model.moves.nnz, 2e7))
     try:
         solution = solve(grown_from(mdp, rows, initial, rows.mask))
-    except (ConvergenceError, UndefinedValueError):
-        return *_exactly(solve(mdp))[:2], "upper_bound"
-    error = solution.error_bound + relative_error * _sensitivity(solution)
-    return solution.start_value, error, "exact" if complete else "upper_bound"
+        error = solution.error_bound + relative_error * _sensitivity(solution)
+    except (ConvergenceError, InputError):  # too faint, too large or oscillating: reveal every state instead
+        solution = solve(mdp)
+        error, complete = solution.error_bound, False
+    return (solution.start_value, error, "exact" if complete else "upper_bound"), None
 
 
 def _sensitivity(solution: Solution) -> float:
@@ -151,8 +157,14 @@ def _sensitivity(solution: Solution) -> float:
     return float(size * (visits.visits.sum() + 1))
 
 
-def _vector_size(pomdp: POMDP) -> int:
-    return (pomdp.horizon or 1) * pomdp.n_states * pomdp.n_actions
+def _has_points(pomdp: POMDP, spare: int) -> bool:
+    """Whether the point-based method applies, with room for `spare` times its first vectors."""
+    size = (pomdp.horizon or 1) * pomdp.n_states * pomdp.n_actions
+    return pomdp.objective.kind in ("discounted", "horizon") and spare * size <= MOST_NUMBERS
+
+
+def _can_afford(solver: PointBased) -> bool:
+    return solver.work + solver.last_work <= _POINT_WORK
 
 
 def _point_based(pomdp: POMDP) -> PointBased:

@@ -21,7 +21,7 @@ MAX_STATES = 5_000_000
 MAX_TRANSITIONS = 50_000_000
 MAX_LENGTH = 1_000
 MAX_NAMED = 100_000  # the states of a larger lift keep their numbers
-_TRIAL_TRANSITIONS = 300_000
+_TRIAL_TRANSITIONS = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +60,7 @@ def compose(mdp: MDP, symbol: np.ndarray, machine: Machine, what: str, remedy: s
     n_states, n_transitions = composition.most()
     # The bound counts cases that may never occur, so a product past it is given a brief trial before it is refused.
     fits = n_states <= MAX_STATES and n_transitions <= MAX_TRANSITIONS
-    product = composition.build(np.inf if fits else _TRIAL_TRANSITIONS)
+    product = composition.build(np.inf if fits else _TRIAL_TRANSITIONS / (1 + machine.n_memories.bit_length() // 256))
     if product is None:
         check_growth(what, n_states, n_transitions, remedy)
     assert product is not None

@@ -22,11 +22,15 @@ def random_order_chain(
 def random_order_mdp(
     size: int = 3, order: int = 2, n_actions: int = 3, sharpness: float = 3.0, seed: int = 0, discount: float = 0.9
 ) -> HigherOrderMDP:
-    """Moves and rewards, from 0 to 1, both depend on the last `order` states. Probes control with memory."""
+    """Moves and rewards, from 0 to 1, both depend on the last `order` states. Probes control with memory.
+
+    It starts after a history of zeros, so the observations always fix the history and the optimum is exact.
+    """
     size, n_actions = whole_number("size", size), whole_number("n_actions", n_actions)
     order = check_order(order, size, n_actions)
     stream, shape = random_stream(seed), (size**order, n_actions, size)
-    return HigherOrderMDP(_rows(stream, shape, sharpness), stream.random(shape[:2]), order, discount=discount)
+    moves, rewards = _rows(stream, shape, sharpness), stream.random(shape[:2])
+    return HigherOrderMDP(moves, rewards, order, initial=0, discount=discount)
 
 
 def _rows(stream: np.random.Generator, shape: tuple[int, ...], sharpness: float) -> Floats:

@@ -17,7 +17,7 @@ from mdpgym.models.policy import policy_table
 from mdpgym.scoring.policies import has_memory, policy_function, sb3_network
 from mdpgym.scoring.scorer import Value
 from mdpgym.wrappers.belief import Beliefs
-from mdpgym.wrappers.copies import replace_forbidden
+from mdpgym.wrappers.copies import draw_from, replace_forbidden
 from solvers.answer import Request
 from solvers.arrays import Bools, Floats
 from solvers.errors import ConvergenceError
@@ -104,8 +104,7 @@ class _Episodes:
         for time in range(length):
             clock, masks = np.full(len(alive), time), mdp.mask[states]
             seen = encoding.show(beliefs, clock) if isinstance(encoding, Beliefs) else encoding(shown[states], clock)
-            cumulative = act(seen, masks).cumsum(axis=1)
-            chosen = (cumulative <= rng.random((len(alive), 1)) * cumulative[:, -1:]).sum(axis=1)
+            chosen = draw_from(act(seen, masks).cumsum(axis=1), rng)
             actions[alive] = played = replace_forbidden(chosen, masks, rng)[0]
             self.halves[int(2 * time >= length), alive] += mdp.objective.discount**time * mdp.rewards[states, played]
             self.steps += len(alive)

@@ -15,11 +15,15 @@ def own_generator(effect: Effect, *seeds: int) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(seeds, spawn_key=(effect.inner.depth,)))
 
 
+def draw_from(cumulative: np.ndarray, rng: np.random.Generator) -> Ints:
+    """One position for each row of running sums of weights."""
+    return (cumulative <= rng.random((*cumulative.shape[:-1], 1)) * cumulative[..., -1:]).sum(axis=-1)
+
+
 def replace_forbidden(actions: Ints, masks: Bools, rng: np.random.Generator) -> tuple[Ints, Bools]:
     """The actions with each forbidden one replaced by a uniformly random allowed one, and which those were."""
-    forbidden = ~masks[np.arange(len(actions)), actions]
-    played, allowed = actions.copy(), masks[forbidden]
-    played[forbidden] = ((1 + rng.random(allowed.shape)) * allowed).argmax(axis=1)
+    forbidden, played = ~masks[np.arange(len(actions)), actions], actions.copy()
+    played[forbidden] = draw_from(masks[forbidden].cumsum(axis=1), rng)
     return played, forbidden
 
 

@@ -33,8 +33,9 @@ class Traits:
 def traits_of(env: Any, wrapper: str) -> Traits:
     if not hasattr(env, "action_space"):
         raise InputError(f"{wrapper} needs an environment, not a {type(env).__name__}. See mdpgym.make_env.")
-    actions = getattr(env, "single_action_space", None) if _is_vector(env) else env.action_space
-    observations = env.single_observation_space if _is_vector(env) else env.observation_space
+    batched = isinstance(env, gymnasium.vector.VectorEnv)
+    actions = env.single_action_space if batched else env.action_space
+    observations = env.single_observation_space if batched else env.observation_space
     layers = layers_of(env)
     while copies := copies_in(layers[-1]):
         layers += layers_of(copies[0])
@@ -42,19 +43,16 @@ def traits_of(env: Any, wrapper: str) -> Traits:
     core = core if isinstance(core, Blueprint) else None
     effects = [vars(layer)["effect"] for layer in layers if isinstance(vars(layer).get("effect"), Effect)]
     limits = [layer._max_episode_steps for layer in layers if isinstance(layer, gymnasium.wrappers.TimeLimit)]
+    timed = any(effect.adds_clock for effect in effects) or bool(core and core.encoding.clocked)
     return Traits(
         observations,
         int(actions.n) if isinstance(actions, spaces.Discrete) and actions.start == 0 else 0,
-        any(effect.adds_clock for effect in effects) or bool(core and core.encoding.clocked),
+        timed and isinstance(observations, spaces.MultiDiscrete) and len(observations) > 1,
         all(effect.keeps_mask for effect in effects) and bool(core and core.has_mask),
         min(filter(None, [*limits, core and core.time_limit]), default=None),
         len(layers),
         env,
     )
-
-
-def _is_vector(env: Any) -> bool:
-    return isinstance(env, gymnasium.vector.VectorEnv)
 
 
 class Effect(ABC):

@@ -15,6 +15,7 @@ from mdpgym.wrappers.effects import MachineEffect, Traits
 from solvers.arrays import Ints
 from solvers.machines import Window, integer_type
 
+_MOST_REMEMBERED = 20_000  # slots of the stacks that one environment has shown, kept because decoding is slow
 _USE_STACK = 'Use encoding="stack", or a smaller order.'
 
 
@@ -46,6 +47,7 @@ class _History(MachineEffect):
             sizes = self._symbols.sizes + action + older * (order - 1)
             self.space = spaces.MultiDiscrete(sizes + self._symbols.clock_size)
             self._blank_slot = np.array(self._symbols.sizes + [window.n_actions] * actions)
+            self._recent: dict[int, Ints] = {}
             places = [window.base**place for place in reversed(range(order))]
             self._places = np.array(places, dtype=integer_type(window.n_memories))
         elif integer_type(window.n_memories) is object:
@@ -56,6 +58,15 @@ class _History(MachineEffect):
     def show(self, memory: Any, observation: Any, clock: Any) -> Any:
         if not self._stacked:
             return self._symbols.index(memory, clock)
+        if type(memory) is not int:
+            return self._symbols.with_clock(self._stacks(memory), clock)
+        if (stack := self._recent.get(memory)) is None:
+            if len(self._recent) * len(self._places) > _MOST_REMEMBERED:
+                self._recent.clear()
+            stack = self._recent[memory] = self._stacks(memory)
+        return self._symbols.with_clock(stack.copy(), clock)
+
+    def _stacks(self, memory: Any) -> Ints:
         window = self._window
         slots = np.asarray(memory, dtype=self._places.dtype)[..., None] // self._places % window.base
         columns = self._symbols.digits(slots // window.width)
@@ -63,7 +74,7 @@ class _History(MachineEffect):
             columns = np.concatenate([columns, (slots % window.width).astype(np.int64)[..., None]], axis=-1)
         if window.blank:
             columns[slots == window.base - 1] = self._blank_slot
-        return self._symbols.with_clock(columns.reshape(*slots.shape[:-1], -1), clock)
+        return columns.reshape(*slots.shape[:-1], -1)
 
     def _describe(self, inner: Blueprint) -> Blueprint:
         count = self._window.n_memories
@@ -73,10 +84,12 @@ class _History(MachineEffect):
                 f"actions; the limit for an exact model is {MAX_PAIRS:,} such pairs. {_USE_STACK}"
             )
         mdp, _, shown = self.product(inner)
-        encoding: Encoding = Index(count, inner.observed_horizon)
+        encoding: Encoding
         if self._stacked:
             windows, shown = np.unique(shown, return_inverse=True)
             encoding, count = _Stacks(self, windows), len(windows)
+        else:
+            encoding = Index(count, inner.observed_horizon)
         return Blueprint(DerivedView(mdp, shown, count, inner.view), encoding, inner.time_limit)
 
 

@@ -16,6 +16,7 @@ from mdpgym.models.pomdp import channel_matrix
 from mdpgym.models.product import check_growth, compose, memory_length
 from mdpgym.models.view import View
 from mdpgym.wrappers.adapters import EffectWrapper
+from mdpgym.wrappers.copies import draw_from
 from mdpgym.wrappers.effects import MachineEffect, Traits
 from solvers.machines import Delay, Noise, Sticky, Window
 
@@ -94,21 +95,23 @@ class _Noise(MachineEffect):
         self.space, self.keeps_mask = symbols.index_space(self.machine.n_memories), False
 
     def _received(self, seen: Any, rng: np.random.Generator) -> Any:
-        uniform, count = rng.random(np.shape(seen)), self.machine.n_memories
-        if self._channel is None:
-            drawn = np.where(uniform < self._chance, rng.integers(count, size=uniform.shape), seen)
-        else:
-            cumulative = self._cumulative[seen]
-            drawn = (cumulative <= uniform[..., None] * cumulative[..., -1:]).sum(axis=-1)
-        return drawn if drawn.ndim else int(drawn)
+        count = self.machine.n_memories
+        if self._channel is not None:
+            drawn = draw_from(self._cumulative[seen], rng)
+            return drawn if drawn.ndim else int(drawn)
+        size = None if type(seen) is int else len(seen)
+        other = rng.random(size) * count // 1
+        return seen + (rng.random(size) < self._chance) * ((int(other) if size is None else other.astype(int)) - seen)
 
     def show(self, memory: Any, observation: Any, clock: Any) -> Any:
         return self._symbols.index(memory, clock)
 
     def _describe(self, inner: Blueprint) -> Blueprint:
         channel, count, what = self._channel, self.machine.n_memories, f"The exact model of this {self.name}"
-        if channel is None:
-            check_growth(what, float(inner.mdp.n_states) * count, float(count) ** 2, self.remedy)
+        if channel is None and not self._chance:
+            channel = sp.eye_array(count, format="csr")
+        elif channel is None:
+            check_growth(what, inner.mdp.n_states * count, len(inner.mdp.rows.target) * count**2, self.remedy)
             channel = sp.csr_array(self._chance / count + (1 - self._chance) * np.eye(count))
         mdp, _, shown = compose(inner.mdp, self._symbols.of_states(inner), Noise(channel), what, self.remedy)
         return Blueprint(View(mdp, shown, count), Index(count, inner.observed_horizon), inner.time_limit)

@@ -25,7 +25,7 @@ class Points:
         self.after, self._weight = model.start_beliefs, model.start_probability
         self.after_layer, self.after_signal, self._pair = np.zeros((3, len(self._weight)), dtype=np.int64)
         self.gather = gathering(self._pair, self._weight, 1)
-        self._known: set[tuple[int, bytes]] = set()
+        self._numbers: dict[tuple[int, bytes], int] = {}
 
     def __len__(self) -> int:
         return len(self.layer)
@@ -35,14 +35,15 @@ class Points:
         """The most that the discounted steps of an episode can add up to."""
         return min(self.horizon or np.inf, 1 / (1 - self.discount) if self.discount < 1 else np.inf)
 
-    def add(self, beliefs: sp.csr_array, layer: Ints, most: int) -> int:
-        """Add the first `most` of these that are new, and return how many that was."""
+    def add(self, beliefs: sp.csr_array, layer: Ints, most: int) -> Ints:
+        """Add the first `most` of these that are new. Returns the point that each now is, or -1."""
         # Any belief may serve as a point, and faint entries would only keep it from standing in for others.
         beliefs = normalized(keep_entries(beliefs, beliefs.data > _NEGLIGIBLE))[1]
         fresh: list[int] = []
-        for place, key in enumerate(zip(layer.tolist(), keys_of(beliefs), strict=True)):
-            if key not in self._known and len(fresh) < most:
-                self._known.add(key)
+        keys = list(zip(layer.tolist(), keys_of(beliefs), strict=True))
+        for place, key in enumerate(keys):
+            if key not in self._numbers and len(fresh) < most:
+                self._numbers[key] = len(self._numbers)
                 fresh.append(place)
         beliefs, layer = beliefs[fresh], layer[fresh]
         after = self.model.successors(beliefs)
@@ -56,7 +57,7 @@ class Points:
         self.beliefs, self.layer = sp.vstack([self.beliefs, beliefs], format="csr"), np.append(self.layer, layer)
         self.reward = np.append(self.reward, beliefs @ self.model.reward)
         self.gather = gathering(self._pair, self._weight, len(self.reward))
-        return len(fresh)
+        return np.array([self._numbers.get(key, -1) for key in keys], dtype=np.int64)
 
     def by_action(self, pair_values: Floats) -> Floats:
         return pair_values[1:].reshape(-1, self.model.n_actions)

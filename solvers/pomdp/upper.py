@@ -65,7 +65,6 @@ class UpperBound:
                 break
         q = reward + moves @ values
         self.greedy_pairs = np.append(0, 1 + points.model.n_actions * np.arange(size) + points.by_action(q).argmax(1))
-        self.greedy_moves = moves[self.greedy_pairs]
         self._at_points, self._corners = values[:size], values[size:]
         self.at_successors = fixed + self.shares @ values
         self.start = min(self.start, float(q[0]))
