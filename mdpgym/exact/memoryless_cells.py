@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from mdpgym.errors import UndefinedValueError
+from mdpgym.exact.action_values import action_values
 from mdpgym.exact.evaluation import evaluate_weights
 from mdpgym.exact.objectives import least_scale, solve_stationary
 from mdpgym.exact.occupancy import occupancy
@@ -16,10 +17,11 @@ from mdpgym.models.policy import played_weights
 from mdpgym.models.view import View
 from solvers.answer import Request
 from solvers.arrays import EPS, Bools, Floats, Ints
+from solvers.backup import row_values
 from solvers.dynamics import Dynamics
 from solvers.errors import ConvergenceError
 from solvers.linear.checked import solve_checked
-from solvers.rows import indptr_of, reduce_rows, sum_rows_to_zero
+from solvers.rows import indptr_of, is_rounding, reduce_rows
 
 _GUIDING_DISCOUNT = 0.999
 
@@ -59,14 +61,8 @@ class Cells:
     def guide(self, by_state: Floats) -> tuple[Floats, Floats]:
         """A policy's visits, (1 or H, S), and its Q. They only steer, so a discount stands in where there is none."""
         mdp, weights = self._guiding, played_weights(self.mdp, by_state)
-        visits, model = occupancy(mdp, weights).visits, mdp.dynamics
-        if not mdp.horizon:
-            return visits, np.where(mdp.mask, evaluate_weights(mdp, weights).q, 0.0)[None]
-        q, values = np.empty(by_state.shape), np.zeros(mdp.n_states)
-        for time in reversed(range(mdp.horizon)):
-            row_q = model.reward + mdp.objective.discount * (model.moves @ values)
-            q[time], values = mdp.by_pair(row_q, 0.0), np.add.reduceat(weights[time] * row_q, model.first_row[:-1])
-        return visits, q
+        q = np.array([mdp.by_pair(rows, 0.0) for rows in action_values(mdp, weights)])
+        return occupancy(mdp, weights).visits, q
 
     @cached_property
     def _guiding(self) -> MDP:
@@ -89,10 +85,8 @@ class Cells:
         row, action = np.nonzero(mixtures)
         column = mdp.by_pair(np.arange(model.n_rows), 0)[state[row], action]
         mixing = sp.csr_array((mixtures[row, action], (row, column)), shape=(len(state), model.n_rows))
-        moves, reward = (
-            mixing @ model.moves,
-            sum_rows_to_zero(mixing.data * model.reward[mixing.indices], mixing.indptr),
-        )
+        moves, reward = mixing @ model.moves, mixing @ model.reward
+        reward[is_rounding(reward, mixing.data * model.reward[mixing.indices], mixing.indptr)] = 0.0
         relaxed = Dynamics(
             indptr_of(np.bincount(state)), moves.indptr, moves.indices, moves.data, mixing @ model.leak, reward, option
         )
@@ -105,7 +99,7 @@ class Cells:
         mdp, model = self.mdp, self.mdp.dynamics
         chosen, values = np.empty(self.cell.shape, dtype=np.int64), np.zeros(mdp.n_states)
         for time in reversed(range(horizon)):
-            q = mdp.by_pair(model.reward + mdp.objective.discount * (model.moves @ values), 0.0)
+            q = mdp.by_pair(row_values(model, mdp.objective.discount, values), 0.0)
             q = np.where(mdp.mask, q, (q.sum(axis=1) / mdp.mask.sum(axis=1))[:, None])
             by_option = np.where(usable[self.cell[time]], np.einsum("soa,sa->so", options[self.cell[time]], q), -np.inf)
             chosen[time], values = by_option.argmax(axis=1), by_option.max(axis=1)

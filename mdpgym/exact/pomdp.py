@@ -89,7 +89,7 @@ def solve_pomdp(pomdp: POMDP, tol: float | None = None, time_limit: float | None
                 break
             lap = time.monotonic() - now
         lower, below = max(lower, solver.lower), solver.below
-        act = partial(_by_plan, *(part[below.useful] for part in (below.vectors, below.layer, below.action)))
+        act = partial(_by_plan, below.vectors[below.useful], below.layer[below.useful], below.action[below.useful])
     elif kind != "exact":
         raise InputError(
             f"The best return of this POMDP is at most {upper:.10g}. A lower bound needs a discount below 1 or a "
@@ -133,7 +133,7 @@ def _exactly(solution: Solution) -> tuple[float, float, Kind]:
 
 def _by_beliefs(pomdp: POMDP) -> tuple[tuple[float, float, Kind], Ints | None]:
     """From an MDP: that of the beliefs or, if the state can be tracked, the hidden one, whose policy comes too."""
-    mdp, model = pomdp.mdp, Hidden(pomdp.rows, pomdp.observed, pomdp.starts)
+    mdp, model = pomdp.mdp, Hidden(pomdp.rows, pomdp.observed, pomdp.starts, pomdp.objective.kind == "total")
     if model.is_trackable():
         return _exactly(solution := solve(mdp)), solution.policy
     rows, initial, complete, relative_error = unfold(model, _UNFOLDING_WORK + min(10 * model.moves.nnz, 2e7))

@@ -1,5 +1,6 @@
 """Sparse beliefs, and all that can follow them."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -25,9 +26,9 @@ class Hidden:
     `starts` holds the joint distribution of the first observation and the first state.
     """
 
-    def __init__(self, rows: Rows, observed: Ints, starts: sp.csr_array) -> None:
+    def __init__(self, rows: Rows, observed: Ints, starts: sp.csr_array, zero_if_fair: bool = False) -> None:
         self.n_states, self.n_actions, self.mask = rows.n_states, rows.n_actions, rows.mask
-        self.reward = rows.expected_rewards().reshape(self.mask.shape)
+        self.reward = rows.expected_rewards(zero_if_fair).reshape(self.mask.shape)
         self.leak = reduce_rows(np.add, rows.probability * rows.stops, rows.indptr).reshape(self.mask.shape)
         state, action = np.divmod(row_of_entries(rows.indptr)[~rows.stops].astype(np.int64), rows.n_actions)
         width = int(observed.max()) + 1
@@ -78,4 +79,4 @@ def keys_of(beliefs: sp.csr_array) -> list[bytes]:
     """Equal for beliefs that differ only by rounding."""
     text = np.column_stack([beliefs.indices, rounded(beliefs.data)]).tobytes()
     ends = (16 * beliefs.indptr.astype(np.int64)).tolist()
-    return [text[first:end] for first, end in zip(ends, ends[1:], strict=False)]
+    return [text[first:end] for first, end in pairwise(ends)]
