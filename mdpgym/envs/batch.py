@@ -77,7 +77,7 @@ class Batch:
             raise gymnasium.error.ResetNeeded("No episode is running. Call reset() first.")
         return self._advance(self._rules, self._copies, actions.astype(np.int64))
 
-    def _advance(self, rules: tuple, copies: Ints, actions: Ints) -> tuple[Floats, Bools, Bools]:
+    def _advance(self, rules: tuple[Any, int, int, int], copies: Ints, actions: Ints) -> tuple[Floats, Bools, Bools]:
         count = len(actions)
         if self._used + stepping.UNIFORMS_PER_COPY * count > len(self._uniforms):
             self._generator.random(out=self._uniforms[: self._used])

@@ -59,10 +59,10 @@ class Blueprint:
     def fingerprint(self) -> str:
         """A hash of the model, the time limit and what is observed."""
         digest = hashlib.sha256(f"{self.mdp.fingerprint()} {self.time_limit}".encode())
-        digest.update(self.view.shown)
+        digest.update(self.view.shown.data)
         if getattr(self.encoding, "tabulable", True):
             some = np.unique(np.linspace(0, self.view.n_observations - 1, 16, dtype=np.int64))
-            digest.update(np.ascontiguousarray(self.encoding(some, np.zeros_like(some))))
+            digest.update(self.encoding(some, np.zeros_like(some)).tobytes())
         return digest.hexdigest()
 
 

@@ -66,7 +66,8 @@ class _Vectors(Encoding):
             vectors[..., -1] = clock / self._horizon
         return vectors
 
-    one = __call__
+    def one(self, number: int, clock: int) -> Any:
+        return self(number, clock)
 
 
 class OneHot(_Vectors):

@@ -8,8 +8,6 @@ from mdpgym.envs.making import is_file, make_env
 from mdpgym.errors import InputError, suggestion
 from mdpgym.models.view import Model
 
-__all__ = ["as_env", "is_file"]
-
 
 def as_env(source: Any, **keywords: Any) -> Any:
     """`keywords` go to `gymnasium.make` for an id and to `make_env` for a model; for a file, the others to `load`."""

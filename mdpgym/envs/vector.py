@@ -69,7 +69,7 @@ class ModelVectorEnv(VectorEnv):
         return self.batch.observations(), self._mask_info(chosen) if self.blueprint.has_mask else {}
 
     def _seed(self, seed: Any) -> None:
-        if not np.iterable(seed):
+        if not isinstance(seed, Sequence | np.ndarray):
             super().reset(seed=whole_number("The seed", seed, least=0))
         elif len(seed) != self.num_envs:
             raise InputError(f"There are {len(seed)} seeds for {self.num_envs} copies. Give one, or one for each.")

@@ -13,7 +13,7 @@ from mdpgym.models.chain import MarkovChain
 from mdpgym.models.inputs import SUM_TOLERANCE
 
 
-def chain_of_rows(matrix: Any, states: Names, settings: Mapping[str, Any], where: Callable[[int], str]) -> MarkovChain:
+def chain_of_rows(matrix: Any, states: Names, settings: Mapping[str, Any], where: Callable[[Any], str]) -> MarkovChain:
     check_chain_options(settings, FOR_CHAINS)
     matrix = sp.csr_array(matrix)
     for state in np.flatnonzero((matrix < 0).sum(axis=1)):

@@ -33,7 +33,7 @@ _COLUMNS = {heading: column for column, headings in _HEADINGS.items() for headin
 _REQUIRED = tuple(_HEADINGS)[:-1]
 _WORDING = Wording(
     where="line {}".format,
-    forbid=lambda state, action: f"a row with {FORBIDDEN!r} as its next state and no probability",
+    forbid=lambda _: f"a row with {FORBIDDEN!r} as its next state and no probability",
     forbid_all=f"put the two cells 'missing actions' and {FORBIDDEN!r} above the header",
 )
 
@@ -65,8 +65,7 @@ def read_table(text: str, separator: str, header: Row, options: Mapping[str, Any
         raise InputError(f"line {header.line}: there are no rows under this header.")
     columns = _columns(header, body)
     table = [(row.line, [_cell(row, columns.get(name)) for name in _HEADINGS]) for row in body]
-    setting_cells = (cell for row in above for cell in row.cells[1:])
-    numbers = numbers_of(chain(setting_cells, (cell for _, cells in table for cell in cells[3:5])), separator)
+    numbers = numbers_of((cell for _, cells in table for cell in cells[3:5]), separator)
     outcomes = []
     for line, cells in table:
         try:

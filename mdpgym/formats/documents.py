@@ -160,7 +160,7 @@ def model_of_document(document: Document, options: Mapping[str, Any]) -> MDP | M
         for keys, action, value in reader.items(place, actions, "actions; a state without any goes under 'terminal'")
         for outcome in reader.outcomes(keys, state, action, value)
     ]
-    wording = Wording(reader.where, lambda _, action: f"'{action}: {FORBIDDEN}'", f"set 'missing_actions: {FORBIDDEN}'")
+    wording = Wording(reader.where, lambda action: f"'{action}: {FORBIDDEN}'", f"set 'missing_actions: {FORBIDDEN}'")
     return mdp_of_outcomes(outcomes, settings, wording)
 
 

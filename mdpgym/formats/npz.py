@@ -15,7 +15,7 @@ import scipy.sparse as sp
 from mdpgym.errors import InputError
 from mdpgym.formats.settings import OBJECTIVE, check_chain_options, check_options, overridden
 from mdpgym.models.chain import MarkovChain
-from mdpgym.models.inputs import MAX_ENTRIES, check_size, floats, numbers_below, whole_number
+from mdpgym.models.inputs import MAX_ENTRIES, MAX_PAIRS, check_size, floats, numbers_below, whole_number
 from mdpgym.models.labels import Labels
 from mdpgym.models.layout import Layout
 from mdpgym.models.mdp import MDP
@@ -25,6 +25,7 @@ from solvers.rows import row_of_entries
 FORMAT = 1
 MAX_BYTES = 32 * MAX_ENTRIES  # unpacked
 _OUTCOMES = ("target", "probability", "reward", "stops")
+_BY_STATE = ("initial.npy", "indptr.npy", "leak.npy")
 
 
 def to_arrays(model: MDP | MarkovChain | POMDP) -> dict[str, np.ndarray]:
@@ -193,12 +194,10 @@ def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray
         is_first_version = np.lib.format.read_magic(file) == (1, 0)
         read_header = np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
         shape, _, dtype = read_header(file)
-        if (count := math.prod(shape)) > MAX_ENTRIES or (
-            count * dtype.itemsize > member.file_size and not dtype.hasobject
-        ):
-            raise InputError(
-                f"{member.filename!r} declares {count:,} values in {member.file_size:,} bytes. The file is damaged, "
-                f"or past the limit of {MAX_ENTRIES:,} values."
-            )
+        count, most = math.prod(shape), MAX_PAIRS + 1 if member.filename in _BY_STATE else MAX_ENTRIES
+        if count > most:
+            raise InputError(f"{member.filename!r} declares {count:,} values; the limit is {most:,}.")
+        if count * dtype.itemsize > member.file_size and not dtype.hasobject:
+            raise ValueError(f"{member.filename!r} is shorter than it declares")
         file.seek(0)
         return np.lib.format.read_array(file, allow_pickle=False)

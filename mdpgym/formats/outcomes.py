@@ -8,6 +8,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from mdpgym.formats.settings import FORBIDDEN, SETTINGS, check_options
 from mdpgym.formats.typed_values import tidy_name
 from mdpgym.models.inputs import SUM_TOLERANCE, check_size
 from mdpgym.models.mdp import MDP
+from solvers.arrays import Bools
 
 UNNAMED_END = "(end)"  # where a terminated outcome leads if it names no next state
 
@@ -37,7 +39,7 @@ class Wording:
     """How one format words a place ("line 7") and the two remedies that it offers."""
 
     where: Callable[[Any], str]
-    forbid: Callable[[str, str], str]
+    forbid: Callable[[str], str]
     forbid_all: str
 
     def error(self, outcome: Outcome, problem: str) -> InputError:
@@ -50,28 +52,41 @@ def mdp_of_outcomes(outcomes: Sequence[Outcome], settings: Mapping[str, Any], wo
     missing_actions = str(options.pop("missing_actions", "error")).lower()
     if missing_actions not in ("error", FORBIDDEN):
         raise InputError(f"missing_actions is {missing_actions!r}. Give {FORBIDDEN!r}, or leave it out.")
+    may_omit = missing_actions == FORBIDDEN
     listed = options.pop("terminal", ())
-    listed = listed if np.iterable(listed) and not isinstance(listed, str) else [listed]
-    terminal = [tidy_name(str(name)) for name in listed]
-    states = _all_states(outcomes, _names(outcomes, 0, missing_actions, wording), terminal, wording)
-    actions = _names(outcomes, 1, missing_actions, wording)
+    terminal = [tidy_name(str(name)) for name in (listed if isinstance(listed, list | tuple | set) else [listed])]
+    states = _all_states(outcomes, _names(outcomes, "state", may_omit, wording), terminal, wording)
+    actions = _names(outcomes, "action", may_omit, wording)
     check_size(len(states), len(actions))
+    is_terminal = np.zeros(len(states), dtype=bool)
+    is_terminal[[states.number(name, "The terminal state") for name in terminal]] = True
     pairs: defaultdict[tuple[Any, Any], list[Outcome]] = defaultdict(list)
     for outcome in outcomes:
         pairs[states.find(outcome.state), actions.find(outcome.action)].append(outcome)
-    options["terminal"] = np.zeros(len(states), dtype=bool)
-    options["terminal"][[states.number(name, "The terminal state") for name in terminal]] = True
-    mentioned, allowed = np.zeros((2, len(states), len(actions)), dtype=bool)
-    columns = []
+    allowed, columns = np.zeros((len(states), len(actions)), dtype=bool), []
     for (state, action), group in pairs.items():
         targets = [None if one.next_state is None else states.find(one.next_state) for one in group]
-        _check_pair(group, targets, options["terminal"][state], options, wording)
-        mentioned[state, action], allowed[state, action] = True, targets != [None]
-        columns += [(state, action, to, *one[3:6]) for one, to in zip(group, targets, strict=True) if to is not None]
-    deciding = mentioned.any(axis=1) & ~options["terminal"]
-    for state in np.flatnonzero(
-        deciding & ~(allowed.any(axis=1) & (mentioned.all(axis=1) | (missing_actions != "error")))
-    ):
+        _check_pair(group, targets, is_terminal[state], options, wording)
+        if targets != [None]:
+            allowed[state, action] = True
+            columns += [(state, action, to, *one[3:6]) for one, to in zip(group, targets, strict=True)]
+    _check_choices(pairs, allowed, is_terminal, may_omit, wording)
+    if not columns:
+        raise InputError("There are no transitions.")
+    options |= {"mask": allowed, "terminal": is_terminal, "initial": states.start(options.get("initial"))}
+    options |= {"n_states": len(states), "n_actions": len(actions), "states": states.labels, "actions": actions.labels}
+    state, action, target, probability, reward, terminated = zip(*columns, strict=True)
+    return MDP.from_transitions(state, action, target, probability, reward, terminated, **options)
+
+
+def _check_choices(
+    pairs: Mapping[tuple[int, int], list[Outcome]], allowed: Bools, is_terminal: Bools, may_omit: bool, wording: Wording
+) -> None:
+    """A state with rows allows some action and, unless `may_omit`, says something of every action."""
+    mentioned = np.zeros_like(allowed)
+    mentioned[tuple(np.array(list(pairs)).T)] = True
+    is_sound = allowed.any(axis=1) & (mentioned.all(axis=1) | may_omit)
+    for state in np.flatnonzero(mentioned.any(axis=1) & ~is_terminal & ~is_sound):
         first = next(group[0] for (number, _), group in pairs.items() if number == state)
         if not allowed[state].any():
             raise wording.error(first, f"state {first.state!r} allows no action. Allow one, or list it as terminal.")
@@ -81,36 +96,31 @@ def mdp_of_outcomes(outcomes: Sequence[Outcome], settings: Mapping[str, Any], wo
         raise wording.error(
             first,
             f"state {first.state!r} lacks action {other.action!r}, which state {other.state!r} has "
-            f"({wording.where(other.place)}). Add its rows or, if it is not allowed there, "
-            f"{wording.forbid(first.state, other.action)}; to forbid all that is left out, {wording.forbid_all}.",
+            f"({wording.where(other.place)}). Add its outcomes or, if it is not allowed there, "
+            f"{wording.forbid(other.action)}; to forbid all that is left out, {wording.forbid_all}.",
         )
-    if not columns:
-        raise InputError("There are no transitions.")
-    options["initial"] = states.start(options.get("initial"))
-    sizes = {"n_states": len(states), "n_actions": len(actions)}
-    names = {"states": states.labels, "actions": actions.labels}
-    return MDP.from_transitions(*zip(*columns, strict=True), mask=allowed, **sizes, **names, **options)
 
 
-def _names(outcomes: Sequence[Outcome], column: int, missing_actions: str, wording: Wording) -> Names:
-    """The states (column 0) or actions (1). Spellings in other letter case are one name, unless each has full rows."""
+def _names(outcomes: Sequence[Outcome], kind: str, may_omit: bool, wording: Wording) -> Names:
+    """The states or the actions. Spellings in other letter case are one name, unless each has full rows."""
+    name_of, partner_of = attrgetter(kind), attrgetter("action" if kind == "state" else "state")
     spellings: defaultdict[str, dict[str, Outcome]] = defaultdict(dict)
     for outcome in outcomes:
-        spellings[outcome[column].casefold()].setdefault(outcome[column], outcome)
+        spellings[name_of(outcome).casefold()].setdefault(name_of(outcome), outcome)
     merged: defaultdict[tuple[str, str], float] = defaultdict(float)
     for outcome in outcomes:
-        if len(spellings[folded := outcome[column].casefold()]) > 1:
-            merged[folded, outcome[1 - column]] += outcome.probability
+        if len(spellings[folded := name_of(outcome).casefold()]) > 1:
+            merged[folded, partner_of(outcome)] += outcome.probability
     distinct = {folded for (folded, _), total in merged.items() if total > 1 + SUM_TOLERANCE}
     for folded, _ in merged:
-        if folded not in distinct and missing_actions == FORBIDDEN:
+        if folded not in distinct and may_omit:
             first, second, *_ = spellings[folded].values()
             raise wording.error(
                 second,
-                f"{second[column]!r} differs from {first[column]!r} ({wording.where(first.place)}) only in letter "
+                f"{name_of(second)!r} differs from {name_of(first)!r} ({wording.where(first.place)}) only in letter "
                 "case. Spell them alike, or tell them apart by more.",
             )
-    texts = dict.fromkeys(outcome[column] for outcome in outcomes)
+    texts = dict.fromkeys(map(name_of, outcomes))
     return Names(text if text.casefold() in distinct else next(iter(spellings[text.casefold()])) for text in texts)
 
 

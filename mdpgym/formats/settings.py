@@ -8,7 +8,7 @@ import numpy as np
 from mdpgym.errors import InputError, suggestion
 from mdpgym.formats.typed_values import Numbers, flag, tidy_name
 from mdpgym.models.chain import MarkovChain
-from mdpgym.models.inputs import start_distribution
+from mdpgym.models.inputs import start_distribution, whole_number
 from mdpgym.models.mdp import MDP
 from mdpgym.models.objective import Objective
 
@@ -34,9 +34,10 @@ def read_setting(name: str, texts: Sequence[str], numbers: Numbers) -> Any:
         return {state: numbers(text, "the probability") for state, text in zip(texts[::2], texts[1::2], strict=True)}
     if len(texts) != 1:
         raise InputError(f"{name} has {len(texts)} values. Give it one.")
-    if name in ("discount", "horizon"):
-        value = numbers(texts[0], f"the {name}")
-        return getattr(Objective.of(**{"discount": None, "horizon": None, name: value}, average=False), name)
+    if name == "discount":
+        return Objective.of(numbers(texts[0], "the discount"), None, False).discount
+    if name == "horizon":
+        return whole_number("the horizon", numbers(texts[0], "the horizon"))
     return texts[0] if name in ("initial", "missing_actions") else flag(texts[0], name)
 
 
@@ -62,7 +63,7 @@ def settings_of(model: MDP | MarkovChain, names: Sequence[str]) -> dict[str, Any
     """What a text file must say so that `model`, with these names for its states, is read back."""
     settings: dict[str, Any] = dict(model.objective.keywords()) if isinstance(model, MDP) else {}
     if not np.array_equal(model.initial, start_distribution(None, model.state_labels, model.terminal)):
-        starts = {names[state]: float(model.initial[state]) for state in np.flatnonzero(model.initial)}
+        starts = {names[state]: float(model.initial[state]) for state in np.flatnonzero(model.initial).tolist()}
         settings["initial"] = starts if len(starts) > 1 else next(iter(starts))
     if isinstance(model, MarkovChain) and model.leak[~model.terminal].any():
         settings["may_stop"] = True

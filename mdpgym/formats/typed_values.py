@@ -12,6 +12,7 @@ _FLAGS = {
     **dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "0,0", "", "falsch", "faux", "falso"), False),
 }
 _SIGNS = str.maketrans({"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{FRACTION SLASH}": "/"} | dict.fromkeys("$€£¥"))
+_PRINTED_FLOAT = re.compile(r"-?[0-9]{1,20}\.[0-9]{4,}")  # the bulk of a large file, so it gets a short cut
 _WITH_MARK = {
     mark: re.compile(
         rf"[+-]?(?=[{mark}]?[0-9])(?:[0-9]*|[1-9][0-9]{{0,2}}([{other} _'\u2019])[0-9]{{3}}(?:\1[0-9]{{3}})*)"
@@ -29,13 +30,16 @@ class Numbers:
     """
 
     def __init__(self, texts: Iterable[str] = (), usual_mark: str | None = ".") -> None:
-        readings = [_readings(part) for text in set(texts) for part in _bare(text)[0].split("/")]
+        samples = {"0.5" if _PRINTED_FLOAT.fullmatch(text) else text for text in texts}
+        readings = [_readings(part) for text in samples for part in _bare(text)[0].split("/")]
         marks = {mark for reading in readings if len(reading) == 1 for mark in reading}
         self._decided = marks.pop() if len(marks) == 1 else None
         self._usual = usual_mark
         self._known: dict[str, float] = {}
 
     def __call__(self, text: str, what: str) -> float:
+        if _PRINTED_FLOAT.fullmatch(text):
+            return float(text)
         if text not in self._known:
             bare, sign, scale = _bare(text)
             top, slash, bottom = bare.partition("/")

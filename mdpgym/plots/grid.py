@@ -1,6 +1,7 @@
 """States as the cells of a picture: on their map, or in a table by their features."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -115,7 +116,7 @@ def name_states(ax: Axes, mdp: MDP) -> None:
         return
     shown = range(0, mdp.n_states, 1 if mdp.n_states <= MOST_BARS else -(-mdp.n_states // _MOST_TICKS))
     names = [literal(mdp.states[state]) for state in shown]
-    slanted = (
+    slanted: dict[str, Any] = (
         {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if max(map(len, names)) * len(names) > 40 else {}
     )
     ax.set_xticks(shown, names, **slanted)

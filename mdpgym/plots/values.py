@@ -40,10 +40,8 @@ def _heat_map(ax: Axes, grid: Grid, values: Floats, label: str, cmap: str) -> No
     is_finite = np.isfinite(values)
     finite = values[is_finite] if is_finite.any() else np.zeros(1)
     size = np.abs(finite).max()
-    # Values that differ only by rounding get one colour.
-    scale = ScalarMappable(
-        Normalize(finite.min(), max(finite.max(), finite.min() + (1e-3 * size or 1.0))), colormaps[cmap]
-    )
+    margin = 0.0 if np.ptp(finite) > 1e-8 * size else 0.1 * size or 1.0  # mere rounding gets one colour
+    scale = ScalarMappable(Normalize(finite.min() - margin, finite.max() + margin), colormaps[cmap])
     colours = scale.to_rgba(np.where(is_finite, values, 0.0))
     colours[~is_finite] = to_rgba(_NOT_FINITE)
     grid.draw_background(ax)
@@ -75,6 +73,6 @@ def _bars(ax: Axes, mdp: MDP, values: Floats) -> None:
             ax.margins(y=0.1)
     for infinity, edge, marker in ((np.inf, 1.0, "^"), (-np.inf, 0.0, "v")):
         if (where := np.flatnonzero(values == infinity)).size:
-            along_edge = {"transform": ax.get_xaxis_transform(), "clip_on": False}
+            along_edge: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "clip_on": False}
             ax.plot(where, np.full(len(where), edge), marker, color=MUTED, scaley=False, **along_edge)
     name_states(ax, mdp)

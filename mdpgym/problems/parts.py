@@ -14,7 +14,7 @@ from solvers.arrays import Floats
 
 
 def number(what: str, value: Any, least: float = -math.inf, most: float = math.inf) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not least <= value <= most or math.isinf(value):
+    if isinstance(value, bool) or not isinstance(value, Real) or not least <= float(value) <= most or math.isinf(value):
         limits = f" from {least:g} to {most:g}" if math.isfinite(least) else ""
         raise InputError(f"{what} is {value!r}. Give a finite number{limits}.")
     return float(value)
