@@ -52,10 +52,11 @@ def _sweep(trellis: Trellis, batch: Batch, *, rows: int, smooth: bool, counts: F
     states = np.empty((rows, len(trellis.initial)))
     totals = np.empty(len(batch.offsets) - 1)
     counts = np.empty((0, 0)) if counts is None else counts
-    rescaled.forward(*linear, *batch, states, totals)
+    rescalings = np.empty(rows)
+    rescaled.forward(trellis.unrolled, *linear, *batch, states, rescalings, totals)
     if smooth:
-        transposed = np.ascontiguousarray(linear.transitions.T)
-        rescaled.backward(transposed, linear.final, linear.likelihoods, *batch, totals, states, counts)
+        tables = np.ascontiguousarray(linear.transitions.T), linear.final, linear.likelihoods
+        rescaled.backward(trellis.unrolled, *tables, *batch, totals, rescalings, states, counts)
     for sequence in np.flatnonzero(np.isnan(totals)):
         steps = slice(*batch.offsets[sequence : sequence + 2])
         logs = states[steps] if rows == len(batch.symbols) else states

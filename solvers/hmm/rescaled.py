@@ -10,6 +10,7 @@ from ..jit import kernel, reordering_kernel
 
 @reordering_kernel
 def forward(
+    unrolled: tuple[int, ...],
     initial: Floats,
     transitions: Floats,
     final: Floats,
@@ -19,34 +20,36 @@ def forward(
     symbols: Ints,
     offsets: Ints,
     beliefs: Floats,
+    rescalings: Floats,
     totals: Floats,
 ) -> None:
     """Fill `totals` with log-likelihoods, and `beliefs`, unless it has just one row, with filtered beliefs.
 
+    `rescalings` gets the factor of each row.
     A total is NaN where a positive weight fell below `floor`, so that a later one might have underflowed.
     """
-    n = len(initial)
+    n = len(unrolled) or len(initial)
     stride = 1 if len(beliefs) > 1 else 0
     belief, predicted = np.empty(n), np.empty(n)
     for sequence in range(len(totals)):
-        total, pending = (np.nan if floor > 1 else 0.0), 1.0
+        total, pending, rescaling = (np.nan if floor > 1 else 0.0), 1.0, 1.0
         for j in range(n):
             predicted[j] = initial[j]
         for t in range(offsets[sequence], offsets[sequence + 1]):
             symbol = symbols[t]
             scale, sunk = 0.0, 0
             for j in range(n):
-                weight = predicted[j] * likelihoods[symbol, j]
+                weight = predicted[j] * rescaling * likelihoods[symbol, j]
                 belief[j] = weight
                 scale += weight
                 sunk += (weight > 0) & (weight < floor)
             if sunk or scale == 0:
                 total += np.nan if sunk else -np.inf
                 break
+            _multiply(n, belief, transitions, predicted)  # need not wait for the division
+            rescalings[t * stride] = rescaling = 1 / scale
             for j in range(n):
-                belief[j] *= 1 / scale
-                beliefs[t * stride, j] = belief[j]
-            _multiply(belief, transitions, predicted)
+                beliefs[t * stride, j] = belief[j] * rescaling
             total += shifts[symbol]
             pending *= scale
             if pending < 1e-20:
@@ -56,51 +59,54 @@ def forward(
             ending = 0.0
             for j in range(n):
                 ending += belief[j] * final[j]
-            total += math.log(pending) + math.log(ending)
+            total += math.log(pending) + math.log(ending * rescaling)
         totals[sequence] = total
 
 
 @reordering_kernel
 def backward(
+    unrolled: tuple[int, ...],
     transposed: Floats,
     final: Floats,
     likelihoods: Floats,
     symbols: Ints,
     offsets: Ints,
     totals: Floats,
+    rescalings: Floats,
     beliefs: Floats,
     counts: Floats,
 ) -> None:
     """Turn filtered `beliefs` into posteriors wherever the total is finite. `counts` is (N, N) or empty."""
-    n = len(final)
+    n = len(unrolled) or len(final)
     future, onward = np.empty(n), np.empty(n)
     for sequence in range(len(totals)):
         if not totals[sequence] > -np.inf:
             continue
-        for j in range(n):
-            future[j] = final[j]
         last = offsets[sequence + 1] - 1
+        ending, correction = 0.0, 1.0
+        for j in range(n):
+            ending += beliefs[last, j] * final[j]
+        for j in range(n):
+            future[j] = final[j] / ending
         for t in range(last, offsets[sequence] - 1, -1):
-            scale = 0.0
-            for j in range(n):
-                scale += beliefs[t, j] * future[j]
             if len(counts) and t < last:
                 for i in range(n):
-                    weight = beliefs[t, i] / scale
                     for j in range(n):
-                        counts[i, j] += weight * transposed[j, i] * onward[j]
-            symbol = symbols[t]
+                        counts[i, j] += beliefs[t, i] * transposed[j, i] * onward[j]
+            symbol, rescaling, total = symbols[t], rescalings[t], 0.0
             for j in range(n):
                 # The future of a state that the past rules out could grow without limit.
-                ratio = future[j] * (1 / scale) if beliefs[t, j] > 0 else 0.0
-                beliefs[t, j] *= ratio
-                onward[j] = ratio * likelihoods[symbol, j]
-            _multiply(onward, transposed, future)
+                ratio = future[j] if beliefs[t, j] > 0 else 0.0
+                onward[j] = ratio * likelihoods[symbol, j] * rescaling
+                posterior = beliefs[t, j] * ratio
+                total += posterior
+                beliefs[t, j] = posterior * correction
+            correction = 1 / total  # the total is 1, but for the rounding that has built up
+            _multiply(n, onward, transposed, future)
 
 
-def _multiply(vector: Floats, matrix: Floats, out: Floats) -> None:
+def _multiply(n: int, vector: Floats, matrix: Floats, out: Floats) -> None:
     """out = vector @ matrix, four rows at a time to save loads and stores of `out`."""
-    n = len(vector)
     for j in range(n):
         out[j] = 0.0
     for block in range(n // 4):

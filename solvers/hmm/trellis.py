@@ -12,6 +12,7 @@ from ..arrays import Floats, Ints
 
 # Products of probabilities that stay above this are exact to rounding, and their reciprocals can be summed.
 _SAFE = 1e-280
+_FEW_STATES = 6
 
 
 def logarithm(probabilities: Floats) -> Floats:
@@ -72,6 +73,14 @@ class Trellis:
     @property
     def logs(self) -> tuple[Floats, Floats, Floats, Floats]:
         return self.initial, self.transitions, self.final, self.likelihoods
+
+    @property
+    def unrolled(self) -> tuple[int, ...]:
+        """N zeros if the states are too few to vectorise, else none.
+
+        A tuple's length is part of its type, so a kernel that takes N from it is compiled with unrolled loops.
+        """
+        return (0,) * len(self.initial) if len(self.initial) <= _FEW_STATES else ()
 
     @cached_property
     def unfinished(self) -> "Trellis":

@@ -6,8 +6,6 @@ from ..arrays import Floats, Ints
 from ..jit import kernel
 from .trellis import Batch, Trellis
 
-_FEW_STATES = 6
-
 
 def viterbi(trellis: Trellis, batch: Batch) -> tuple[Ints, Floats]:
     """The best paths, end to end like the symbols, and their scores. O(N^2) a step.
@@ -17,8 +15,8 @@ def viterbi(trellis: Trellis, batch: Batch) -> tuple[Ints, Floats]:
     paths = np.empty(len(batch.symbols), np.int64)
     scores = np.empty(len(batch.offsets) - 1)
     shape = (batch.lengths.max(), len(trellis.initial))
-    if shape[1] <= _FEW_STATES:
-        _viterbi_of_few((0,) * shape[1], *trellis.logs, *batch, np.empty(shape, np.uint8), paths, scores)
+    if trellis.unrolled:
+        _viterbi_of_few(trellis.unrolled, *trellis.logs, *batch, np.empty(shape, np.uint8), paths, scores)
     else:
         _viterbi(*trellis.logs, *batch, np.empty(shape), paths, scores)
     return paths, scores
@@ -96,7 +94,7 @@ def _viterbi(
 
 @kernel
 def _viterbi_of_few(
-    one_a_state: tuple[int, ...],
+    unrolled: tuple[int, ...],
     initial: Floats,
     transitions: Floats,
     final: Floats,
@@ -107,8 +105,7 @@ def _viterbi_of_few(
     paths: Ints,
     scores: Floats,
 ) -> None:
-    # Too few states to vectorise. A tuple's length is part of its type, so these loops unroll instead.
-    n = len(one_a_state)
+    n = len(unrolled)
     before, now = np.empty(n), np.empty(n)
     for sequence in range(len(scores)):
         start = offsets[sequence]

@@ -46,7 +46,7 @@ def test_hard_case(case):
 @settings(max_examples=250)
 @given(
     st.integers(0, 10**6),
-    st.sampled_from([1, 2, 3, 4, 7, 9]),  # Viterbi has one kernel for few states and one for more
+    st.sampled_from([1, 2, 4, 7, 9]),  # few states have kernels of their own
     st.lists(st.integers(0, 2), min_size=1, max_size=4),
     st.booleans(),
     st.sampled_from([1, 60, 150]),
@@ -107,7 +107,7 @@ def test_a_million_steps_match_the_closed_form():
     hmm = HMM([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]], [[0.25, 0.75], [0.25, 0.75]])
     symbols = np.tile([0, 1], 500_000)
     assert hmm.log_likelihood(symbols) == pytest.approx(500_000 * np.log(0.25 * 0.75), rel=1e-10)
-    np.testing.assert_allclose(hmm.posteriors(symbols)[-1], [2 / 3, 1 / 3], atol=1e-12)
+    assert np.abs(hmm.posteriors(symbols)[200:] - [2 / 3, 1 / 3]).max() < 1e-14
 
 
 def test_names_go_in_and_come_out():

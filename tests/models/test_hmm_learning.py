@@ -33,7 +33,7 @@ def test_smoothing_and_rows_without_counts():
 @settings(max_examples=100)
 @given(
     st.integers(0, 10**6),
-    st.integers(1, 5),
+    st.sampled_from([1, 2, 4, 7]),
     st.lists(st.lists(st.integers(0, 1), min_size=1, max_size=4), min_size=1, max_size=3),
     st.booleans(),
     st.sampled_from([1, 150]),
