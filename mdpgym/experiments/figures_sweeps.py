@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from mdpgym.experiments.saved import Saved
 from mdpgym.experiments.summary import ENDS, summarize
@@ -44,7 +45,7 @@ def _figure(parameter: str, values: dict[str, Any], series: Series, agents: list
         if measure == "gap" or any(not np.isnan(getattr(row, measure)) for row in rows)
     }
     figure, (axes,) = new_figure(1, len(titles), WIDTH, 3.0)
-    handles = {}
+    handles: dict[object, Line2D] = {}
     for ax, (measure, title) in zip(axes, titles.items(), strict=True):
         places = _lay_out(ax, values)
         curves = []

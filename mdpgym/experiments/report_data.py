@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, astuple
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -47,7 +47,8 @@ def env_extras(scorer: Scorer) -> dict[str, Any]:
 
 def stored_model(extras: dict[str, Any]) -> MDP:
     """The model that `env_extras` kept beside `optimal_actions`."""
-    return from_arrays({name.removeprefix(_MODEL): item for name, item in extras.items() if name.startswith(_MODEL)})
+    model = from_arrays({name.removeprefix(_MODEL): item for name, item in extras.items() if name.startswith(_MODEL)})
+    return cast(MDP, model)
 
 
 def run_extras(scorer: Scorer, agent: Any, discount: float | None) -> dict[str, Any]:

@@ -49,7 +49,7 @@ def chance_of_beating(runs: Sequence[Sequence[Floats]]) -> Interval:
     `runs[environment][agent]` holds that pair's values, of which there is at least one. A tie counts half.
     """
     random = np.random.default_rng(0)
-    chances = sum(_chances_within(stratum, random) for stratum in runs) / np.float64(len(runs))
+    chances = np.mean([_chances_within(stratum, random) for stratum in runs], axis=0)
     repeated = np.all([[len(own) > 1 for own in stratum] for stratum in runs], axis=0)
     return _interval(chances[0], np.where(np.outer(repeated, repeated), chances[1:], np.nan))
 

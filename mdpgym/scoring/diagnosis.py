@@ -113,9 +113,8 @@ class Diagnoser:
     def diagnose(self, policy: Any, discount: float | None) -> Diagnosis:
         attribution = self._attribution
         if attribution is None or not is_tabulable(attribution.scorer.blueprint, policy):
-            return self._without_table(
-                *(self.scorer.value(policy, greedy=greedy) for greedy in (True, False)), discount
-            )
+            value, behaviour = self.scorer.value(policy), self.scorer.value(policy, greedy=False)
+            return self._without_table(value, behaviour, discount)
         scorer, blueprint = attribution.scorer, attribution.scorer.blueprint
         greedy, exploring = scorer.weights(policy, True), scorer.weights(policy, False)
         value = scorer.value_of_weights(greedy)
