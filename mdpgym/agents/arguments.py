@@ -1,43 +1,50 @@
 """What every built-in agent does with its arguments."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium
-import numpy as np
 
+from mdpgym.agents.metering import Meter, Metered
 from mdpgym.envs.blueprint import Blueprint
 from mdpgym.envs.sources import as_env
 from mdpgym.errors import InputError
 from mdpgym.problems.parts import number
-from mdpgym.wrappers.stack import blueprint_of
+from mdpgym.wrappers.stack import blueprint_of, layers_of
 
 FALLBACK_DISCOUNT = 0.99
 
 
-def playable(env: Any) -> Any:
-    """The environment's `Blueprint` if it has one, to be played natively, and otherwise the environment."""
-    if isinstance(env, Blueprint):
-        return env
-    env = as_env(env)
+class Playable(NamedTuple):
+    """With a `blueprint`, an agent may leave `env` alone and play natively. It then keeps `meter` itself."""
+
+    env: Any
+    blueprint: Blueprint | None
+    meter: Meter
+
+
+def playable(source: Any) -> Playable:
+    """`source` is a model, an id, a file or an environment."""
+    env = as_env(source)
     try:
-        return blueprint_of(env)
+        blueprint = blueprint_of(env)
     except InputError:
-        if isinstance(env, gymnasium.Env):
-            return env
-        raise
+        if not isinstance(env, gymnasium.Env):
+            raise
+        return Playable(env, None, Meter())
+    for layer in layers_of(env):
+        if isinstance(layer, Metered):
+            # Under a wrapper that changes the model, the native states would not be those that the meter counts.
+            same = blueprint.mdp is blueprint_of(layer).mdp
+            return Playable(env, blueprint if same else None, layer.meter)
+    return Playable(env, blueprint, Meter())
 
 
-def default_discount(env: Any) -> float:
+def default_discount(blueprint: Blueprint | None) -> float:
     """The model's own, except that 1 is safe only where the agent sees the end coming."""
-    if not isinstance(env, Blueprint):
+    if blueprint is None:
         return FALLBACK_DISCOUNT
-    discount = env.mdp.objective.discount
-    return discount if discount < 1 or env.observed_horizon else FALLBACK_DISCOUNT
-
-
-def environment_seed(seed: int, copy: int = 0) -> int:
-    """A seed whose stream is unrelated to that of `seed` itself, and to those of other seeds and copies."""
-    return int(np.random.SeedSequence(seed, spawn_key=(copy,)).generate_state(1, np.uint64)[0])
+    discount = blueprint.mdp.objective.discount
+    return discount if discount < 1 or blueprint.observed_horizon else FALLBACK_DISCOUNT
 
 
 def positive(what: str, value: Any, most: float = 1e150) -> float:

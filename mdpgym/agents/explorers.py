@@ -10,7 +10,7 @@ from mdpgym.agents.arguments import positive
 from mdpgym.agents.tabular import TabularAgent
 from mdpgym.errors import InputError
 from mdpgym.models.inputs import whole_number
-from solvers.arrays import Floats, Ints
+from solvers.arrays import Floats
 from solvers.learning import planning, rules
 from solvers.learning.experience import Experience
 from solvers.learning.loop import Diary
@@ -27,10 +27,8 @@ class Explorer(TabularAgent, ABC):
     horizon, what is seen at any time step serves them all.
     """
 
-    def __init__(
-        self, env: Any, seed: int, discount: float | None, tally: Ints | None, reward_scale: float, one_episode: bool
-    ) -> None:
-        super().__init__(env, seed, discount, tally)
+    def __init__(self, env: Any, seed: int, discount: float | None, reward_scale: float, one_episode: bool) -> None:
+        super().__init__(env, seed, discount)
         mask, times = self._world.mask, self._world.times
         if times == 1 and self.discount > _HIGHEST_DISCOUNT:
             raise InputError(f"Without a horizon, this agent needs a discount of at most {_HIGHEST_DISCOUNT}.")
@@ -88,12 +86,11 @@ class PSRL(Explorer):
         *,
         seed: int = 0,
         discount: float | None = None,
-        tally: Ints | None = None,
         reward_scale: float = 1.0,
         prior_count: float = 1.0,
         resample_every: int | None = None,
     ) -> None:
-        super().__init__(env, seed, discount, tally, reward_scale, one_episode=True)
+        super().__init__(env, seed, discount, reward_scale, one_episode=True)
         self._prior_count = positive("prior_count", prior_count)
         if resample_every is None:
             resample_every = self._world.times - 1 or math.ceil(round(1 / (1 - self.discount), 6))
@@ -122,12 +119,11 @@ class UCRL2(Explorer):
         *,
         seed: int = 0,
         discount: float | None = None,
-        tally: Ints | None = None,
         reward_scale: float = 1.0,
         delta: float = 0.05,
         confidence_scale: float = 0.05,
     ) -> None:
-        super().__init__(env, seed, discount, tally, reward_scale, one_episode=False)
+        super().__init__(env, seed, discount, reward_scale, one_episode=False)
         self._confidence = positive("delta", delta, most=1), positive("confidence_scale", confidence_scale)
 
     def _next_stretch(self) -> tuple[planning.Belief, int]:

@@ -1,23 +1,28 @@
-"""The environment that a user's agent is handed: it counts what is really played."""
+"""The environment that an experiment hands to an agent: it counts what is really played."""
 
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
 import gymnasium
+import numpy as np
 
-from mdpgym.agents.arguments import environment_seed
 from mdpgym.envs.blueprint import Blueprint
 from mdpgym.envs.env import ModelEnv
 from solvers.arrays import Ints
 from solvers.sampling import allowed_row
 
 
+def environment_seed(seed: int, copy: int = 0) -> int:
+    """A seed whose stream is unrelated to that of `seed` itself, and to those of other seeds and copies."""
+    return int(np.random.SeedSequence(seed, spawn_key=(copy,)).generate_state(1, np.uint64)[0])
+
+
 @dataclass
 class Meter:
     """Shared by an environment and any deep copies of it. `tally` is as in `Batch`."""
 
-    tally: Ints | None
+    tally: Ints | None = None
     steps: int = 0
 
     def __deepcopy__(self, memo: object) -> "Meter":
@@ -40,10 +45,10 @@ class OwnStream(gymnasium.Wrapper):
 class Metered(gymnasium.Wrapper):
     def __init__(self, env: gymnasium.Env, meter: Meter) -> None:
         super().__init__(env)
-        self._meter, self._core = meter, env.unwrapped
+        self.meter, self._core = meter, env.unwrapped
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict]:
-        meter, core = self._meter, self._core
+        meter, core = self.meter, self._core
         if meter.tally is None or not isinstance(core, ModelEnv):
             outcome = self.env.step(action)
         else:

@@ -3,17 +3,16 @@
 import inspect
 import pkgutil
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
+
+import gymnasium
 
 from mdpgym.agents.explorers import PSRL, UCRL2
-from mdpgym.agents.metering import Meter, metered_env
 from mdpgym.agents.sb3_import import require_sb3
 from mdpgym.agents.sb3_presets import PRESETS
 from mdpgym.agents.tabular import DoubleQLearning, ExpectedSarsa, QLearning, Sarsa
 from mdpgym.errors import InputError, suggestion
 from mdpgym.problems.parts import chance
-from solvers.arrays import Ints
 
 TABULAR: dict[str, type] = {
     "q-learning": QLearning,
@@ -24,17 +23,13 @@ TABULAR: dict[str, type] = {
     "ucrl2": UCRL2,
 }
 BUILT_IN = (*TABULAR, *PRESETS)
-_SET_BY_THE_RUN = ("env", "seed", "total_steps", "tally", "algo")
+_SET_BY_THE_RUN = ("env", "seed", "total_steps", "algo")
 
 Algorithm = str | type  # a name in BUILT_IN, or the user's class
 
 
-@dataclass(frozen=True)
-class Trainee:
-    """An agent in training. `counter.steps` is how many steps it has really taken."""
-
+class Trainee(NamedTuple):
     agent: Any
-    counter: Any
     discount: float
     params: Mapping[str, Any]  # with the defaults filled in
 
@@ -65,7 +60,7 @@ def _following_protocol(found: Any) -> type:
         if not callable(getattr(found, method, None)):
             raise InputError(
                 f"{found.__name__} has no method {method!r}. An agent needs __init__(env, *, seed, discount), "
-                "learn(steps) and policy(observations, *, greedy)."
+                "learn(steps) and either policy(observations, *, greedy) or a property sb3_model."
             )
     return found
 
@@ -91,34 +86,20 @@ def check_params(algorithm: Algorithm, params: Mapping[str, Any]) -> None:
 
 
 def start_training(
-    algorithm: Algorithm,
-    params: Mapping[str, Any],
-    env: Any,
-    *,
-    seed: int,
-    discount: float,
-    total_steps: int,
-    tally: Ints | None,
+    algorithm: Algorithm, params: Mapping[str, Any], env: gymnasium.Env, *, seed: int, discount: float, total_steps: int
 ) -> Trainee:
-    """`env` is a `Blueprint` or a Gymnasium environment, and is left untouched. A `discount` in `params` wins."""
+    """A `discount` in `params` replaces the one given here."""
     if isinstance(algorithm, str) and algorithm in PRESETS:
         from mdpgym.agents.sb3_agent import SB3Agent
 
-        given = {"discount": discount, **params}
-        network = SB3Agent(env, algorithm, seed=seed, total_steps=total_steps, tally=tally, **given)
-        return Trainee(network, network, network.discount, network.params)
+        network = SB3Agent(env, algorithm, seed=seed, total_steps=total_steps, **{"discount": discount, **params})
+        return Trainee(network, network.discount, network.params)
     kind = TABULAR[algorithm] if isinstance(algorithm, str) else algorithm
     keywords = _keywords(kind, params, seed=seed, discount=discount, total_steps=total_steps)
-    if isinstance(algorithm, str):
-        agent = counter = kind(env, tally=tally, **keywords)
-    else:
-        counter = Meter(tally)
-        agent = kind(metered_env(env, counter, seed), **keywords)
-    defaults = {
-        key: one.default for key, one in inspect.signature(kind).parameters.items() if one.default is not one.empty
-    }
+    parameters = inspect.signature(kind).parameters.values()
+    defaults = {one.name: one.default for one in parameters if one.default is not one.empty}
     resolved = {key: value for key, value in (defaults | keywords).items() if key not in _SET_BY_THE_RUN}
-    return Trainee(agent, counter, keywords["discount"], resolved)
+    return Trainee(kind(env, **keywords), keywords["discount"], resolved)
 
 
 def _keywords(kind: type, params: Mapping[str, Any], *, seed: int, discount: float, total_steps: int) -> dict[str, Any]:

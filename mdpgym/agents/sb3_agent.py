@@ -13,8 +13,7 @@ from mdpgym.agents.sb3_import import require_sb3
 from mdpgym.agents.sb3_presets import PRESETS
 from mdpgym.errors import InputError, suggestion
 from mdpgym.models.inputs import whole_number
-from mdpgym.problems.parts import chance
-from solvers.arrays import Ints
+from mdpgym.problems.parts import chance, number
 
 require_sb3()
 import torch  # noqa: E402
@@ -23,7 +22,10 @@ from stable_baselines3.common.logger import Logger  # noqa: E402
 from stable_baselines3.common.utils import LinearSchedule  # noqa: E402
 
 _SET_ELSEWHERE = ("self", "policy", "env", "seed", "verbose", "tensorboard_log", "_init_setup_model")
-_COUNTS = ("n_steps", "batch_size", "n_epochs", "buffer_size", "target_update_interval", "n_critic_updates")
+_SCHEDULED = ("learning_rate", "clip_range")
+_SHARES = ("gamma", "gae_lambda", "tau", "exploration_fraction", "exploration_initial_eps", "exploration_final_eps")
+_COUNTS = {"n_envs": 10**4, "n_steps": 10**6, "batch_size": 10**6, "buffer_size": 10**8}  # and their limits
+_COUNTS |= dict.fromkeys(("n_epochs", "target_update_interval", "n_critic_updates"), 10**9)
 
 
 class SB3Agent:
@@ -44,23 +46,20 @@ class SB3Agent:
         total_steps: int,
         seed: int = 0,
         discount: float | None = None,
-        tally: Ints | None = None,
         **params: Any,
     ) -> None:
         if algo not in PRESETS:
             raise InputError(f"Stable-Baselines3 has no algorithm {algo!r} here. {suggestion(algo, PRESETS)}")
         package, name, preset = PRESETS[algo]
         require_sb3(package)
-        algorithm, env = getattr(importlib.import_module(package), name), playable(env)
-        known = ["n_envs", *(key for key in inspect.signature(algorithm).parameters if key not in _SET_ELSEWHERE)]
-        if unknown := [key for key in params if key not in known]:
-            raise InputError(f"{algo} has no parameter {unknown[0]!r}. {suggestion(unknown[0], known)}")
-        self.params = {"gamma": default_discount(env) if discount is None else discount, "device": "cpu"}
+        algorithm, played = getattr(importlib.import_module(package), name), playable(env)
+        _check_params(algo, algorithm, params)
+        self.params = {"gamma": default_discount(played.blueprint) if discount is None else discount, "device": "cpu"}
         self.params |= _laid_over(preset, params)
         self.discount = chance("gamma", self.params["gamma"])
         self._total_steps = whole_number("total_steps", total_steps)
         arguments = _arguments(self.params)
-        envs = copies_of(env, arguments.pop("n_envs"), tally)
+        envs = copies_of(played, arguments.pop("n_envs"))
         if algo == "maskable-ppo" and not envs.has_attr("action_masks"):
             raise InputError("maskable-ppo needs an environment with action_masks(). Use ppo.")
         policy = "MlpLstmPolicy" if algo == "recurrent-ppo" else "MlpPolicy"
@@ -108,6 +107,24 @@ class _PauseAt(BaseCallback):
         return True
 
 
+def _check_params(algo: str, algorithm: type, params: dict[str, Any]) -> None:
+    """The library takes anything, and would fail only at its first update."""
+    defaults = {"n_envs": 1} | {key: one.default for key, one in inspect.signature(algorithm).parameters.items()}
+    known = [key for key in defaults if key not in _SET_ELSEWHERE]
+    for key, value in params.items():
+        if key not in known:
+            raise InputError(f"{algo} has no parameter {key!r}. {suggestion(key, known)}")
+        if isinstance(defaults[key], bool):
+            if not isinstance(value, bool):
+                raise InputError(f"{key} is {value!r}. Give true or false.")
+        elif key in _SHARES:
+            chance(key, value)
+        elif key in _COUNTS:
+            positive(key, whole_number(key, value), most=_COUNTS[key])
+        elif isinstance(defaults[key], int | float) and key not in (*_SCHEDULED, "train_freq"):
+            number(key, value)
+
+
 def _laid_over(preset: Any, params: dict[str, Any]) -> dict[str, Any]:
     merged = {**preset, **params}
     if isinstance(params.get("policy_kwargs"), dict):
@@ -120,8 +137,8 @@ def _arguments(params: dict[str, Any]) -> dict[str, Any]:
     arguments = dict(params)
     for key, value in params.items():
         if key in _COUNTS:
-            arguments[key] = whole_number(key, value)
-        elif key in ("learning_rate", "clip_range") and not callable(value):
+            arguments[key] = int(value)
+        elif key in _SCHEDULED and not callable(value):
             arguments[key] = _schedule(key, value)
         elif key == "train_freq" and isinstance(value, list):
             arguments[key] = tuple(value)

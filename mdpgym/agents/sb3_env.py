@@ -7,13 +7,13 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from mdpgym.agents.arguments import environment_seed, playable
-from mdpgym.agents.metering import OwnStream
+from mdpgym.agents.arguments import Playable, playable
+from mdpgym.agents.metering import Meter, OwnStream, environment_seed
 from mdpgym.agents.sb3_import import require_sb3
 from mdpgym.envs.batch import Batch
 from mdpgym.envs.blueprint import Blueprint
 from mdpgym.models.inputs import whole_number
-from solvers.arrays import Bools, Ints
+from solvers.arrays import Bools
 from solvers.stepping import RESET_SAME_STEP
 
 require_sb3()
@@ -33,18 +33,17 @@ def make_sb3_env(model: Any, n_envs: int = 1, *, seed: int | None = None) -> Vec
     return VecMonitor(env)
 
 
-def copies_of(env: Blueprint | gymnasium.Env, n_envs: int, tally: Ints | None = None) -> VecEnv:
-    if isinstance(env, Blueprint):
-        return ModelVecEnv(env, n_envs, tally)
-    return DummyVecEnv([partial(OwnStream, deepcopy(env), copy) for copy in range(whole_number("n_envs", n_envs))])
+def copies_of(played: Playable, n_envs: int) -> VecEnv:
+    if played.blueprint is not None:
+        return ModelVecEnv(played.blueprint, n_envs, played.meter)
+    copies = range(whole_number("n_envs", n_envs))
+    return DummyVecEnv([partial(OwnStream, deepcopy(played.env), copy) for copy in copies])
 
 
 class ModelVecEnv(VecEnv):
-    """`tally` counts the actions played, as in `Batch`."""
-
-    def __init__(self, blueprint: Blueprint, n_envs: int, tally: Ints | None = None) -> None:
-        self.blueprint = blueprint
-        self.batch = Batch(blueprint, n_envs, RESET_SAME_STEP, tally)
+    def __init__(self, blueprint: Blueprint, n_envs: int, meter: Meter | None = None) -> None:
+        self.blueprint, self._meter = blueprint, meter or Meter()
+        self.batch = Batch(blueprint, n_envs, RESET_SAME_STEP, self._meter.tally)
         self.render_mode = None
         actions = gymnasium.spaces.Discrete(blueprint.mdp.n_actions)
         super().__init__(self.batch.size, blueprint.encoding.space, actions)
@@ -62,6 +61,7 @@ class ModelVecEnv(VecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         batch = self.batch
         rewards, terminated, truncated = batch.step(self._actions)
+        self._meter.steps += batch.size
         ended = terminated | truncated
         infos: list[dict[str, Any]] = [{"TimeLimit.truncated": cut} for cut in (truncated & ~terminated).tolist()]
         if len(copies := np.flatnonzero(ended)):

@@ -14,45 +14,22 @@ class Preset(NamedTuple):
     params: Mapping[str, Any]
 
 
-_PPO = {"n_envs": 32, "n_steps": 16, "batch_size": 256, "n_epochs": 4, "learning_rate": "lin_0.005"}
-_PPO |= {"gae_lambda": 0.8, "ent_coef": 0.01}
+_ACTOR_CRITIC = {"gae_lambda": 0.8, "ent_coef": 0.01}
+_PPO = _ACTOR_CRITIC | {"n_envs": 32, "n_steps": 16, "batch_size": 256, "n_epochs": 4, "learning_rate": "lin_0.002"}
+_A2C = _ACTOR_CRITIC | {"n_envs": 16, "n_steps": 5, "learning_rate": "lin_0.003"}
+_RECURRENT = _PPO | {"learning_rate": "lin_0.005", "policy_kwargs": {"lstm_hidden_size": 32, "net_arch": [32]}}
+_TRPO = {"n_envs": 32, "n_steps": 32, "batch_size": 512, "n_critic_updates": 5, "learning_rate": 0.005}
+_TRPO |= {"gae_lambda": 0.8, "target_kl": 0.02}
 _DQN = {"n_envs": 16, "train_freq": 1, "batch_size": 256, "learning_rate": "lin_0.003", "buffer_size": 100_000}
 _DQN |= {"learning_starts": 500, "target_update_interval": 250}
 _DQN |= {"exploration_fraction": 0.5, "exploration_final_eps": 0.1}
 
 PRESETS = {
-    "a2c": Preset(
-        "stable_baselines3",
-        "A2C",
-        {
-            "n_envs": 16,
-            "n_steps": 5,
-            "learning_rate": "lin_0.003",
-            "gae_lambda": 0.8,
-            "ent_coef": 0.01,
-            "normalize_advantage": True,
-        },
-    ),
+    "a2c": Preset("stable_baselines3", "A2C", _A2C),
     "ppo": Preset("stable_baselines3", "PPO", _PPO),
     "dqn": Preset("stable_baselines3", "DQN", _DQN),
     "qr-dqn": Preset("sb3_contrib", "QRDQN", _DQN | {"batch_size": 128, "policy_kwargs": {"n_quantiles": 16}}),
-    "trpo": Preset(
-        "sb3_contrib",
-        "TRPO",
-        {
-            "n_envs": 32,
-            "n_steps": 32,
-            "batch_size": 512,
-            "n_critic_updates": 5,
-            "learning_rate": 0.005,
-            "gae_lambda": 0.8,
-            "target_kl": 0.02,
-        },
-    ),
+    "trpo": Preset("sb3_contrib", "TRPO", _TRPO),
     "maskable-ppo": Preset("sb3_contrib", "MaskablePPO", _PPO),
-    "recurrent-ppo": Preset(
-        "sb3_contrib",
-        "RecurrentPPO",
-        _PPO | {"gae_lambda": 0.95, "policy_kwargs": {"lstm_hidden_size": 32, "net_arch": [32]}},
-    ),
+    "recurrent-ppo": Preset("sb3_contrib", "RecurrentPPO", _RECURRENT),
 }

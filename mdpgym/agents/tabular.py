@@ -5,12 +5,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mdpgym.agents.arguments import default_discount, playable, positive
-from mdpgym.agents.worlds import GymnasiumWorld, NativeWorld, World
-from mdpgym.envs.blueprint import Blueprint
+from mdpgym.agents.worlds import world_of
 from mdpgym.errors import InputError
 from mdpgym.models.inputs import whole_number
 from mdpgym.problems.parts import chance, number
-from solvers.arrays import Floats, Ints
+from solvers.arrays import Floats
 from solvers.learning import rules
 from solvers.learning.loop import Diary
 
@@ -18,15 +17,15 @@ _NO_DIARY = Diary(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0), np.
 
 
 class TabularAgent:
-    """`steps` counts the steps taken. `tally` counts the actions played, as in `Batch`."""
+    """`env` is a model, an id, a file or an environment. `steps` counts the steps taken."""
 
     _learner: rules.Learner
 
-    def __init__(self, env: Any, seed: int, discount: float | None, tally: Ints | None) -> None:
-        env, seed = playable(env), whole_number("seed", seed, least=0)
-        self.discount = default_discount(env) if discount is None else chance("discount", discount)
+    def __init__(self, env: Any, seed: int, discount: float | None) -> None:
+        played = playable(env)
+        self.discount = default_discount(played.blueprint) if discount is None else chance("discount", discount)
         self.steps = 0
-        self._world: World = NativeWorld(env, seed, tally) if isinstance(env, Blueprint) else GymnasiumWorld(env, seed)
+        self._world = world_of(played, whole_number("seed", seed, least=0))
 
     def learn(self, steps: int) -> None:
         """Go on for exactly this many more steps. How the steps are split into calls changes nothing."""
@@ -80,13 +79,12 @@ class TemporalDifference(TabularAgent):
         seed: int = 0,
         discount: float | None = None,
         total_steps: int = 0,
-        tally: Ints | None = None,
         learning_rate: float | None = None,
         epsilon: float = 0.1,
         exploration_fraction: float = 0.5,
         initial_value: float = 0.0,
     ) -> None:
-        super().__init__(env, seed, discount, tally)
+        super().__init__(env, seed, discount)
         mask, times = self._world.mask, self._world.times
         shape = (2 if self.rule == rules.DOUBLE_Q_LEARNING else 1, *mask.shape)
         self._learner = rules.Learner(
@@ -105,7 +103,7 @@ class TemporalDifference(TabularAgent):
 def _patience(discount: float, times: int) -> float:
     """Early targets are wrong for longer where values must travel further, so the rate falls later."""
     horizon = min(1 / max(1 - discount, 1e-3), times - 1 or np.inf)
-    return 1 + horizon / 3
+    return 1 + horizon * 2 / 3
 
 
 class QLearning(TemporalDifference):

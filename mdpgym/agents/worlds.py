@@ -1,14 +1,15 @@
 """Where a tabular learner plays: inside compiled code, or on any Gymnasium environment with discrete observations."""
 
 import math
-from copy import deepcopy
+from abc import ABC, abstractmethod
 from typing import Any
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from mdpgym.agents.arguments import environment_seed
+from mdpgym.agents.arguments import Playable
+from mdpgym.agents.metering import Meter, environment_seed
 from mdpgym.envs.batch import checked_tally
 from mdpgym.envs.blueprint import Blueprint
 from mdpgym.errors import InputError
@@ -18,7 +19,7 @@ from solvers.learning.loop import BETWEEN_EPISODES, STOPPED, Diary, Stage, note,
 from solvers.learning.rules import UNCHOSEN, Learner, choose, update
 
 
-class World:
+class World(ABC):
     """Numbers each possible observation as a cell. A clock, if there is one, is the most significant digit."""
 
     times = 1  # how many values the clock takes
@@ -45,34 +46,44 @@ class World:
         except (ValueError, TypeError):
             raise InputError(f"The observations must be a batch from {self._space}.") from None
 
+    @abstractmethod
     def play(self, learner: Learner, diary: Diary, taken: int, steps: int) -> tuple[int, bool]:
         """Up to `steps` more steps. Returns how many were taken, and whether the diary's stretch ended."""
-        raise NotImplementedError
+
+
+def world_of(playable: Playable, seed: int) -> World:
+    env, blueprint, meter = playable
+    if blueprint is not None and getattr(blueprint.encoding, "tabulable", True):
+        return NativeWorld(blueprint, meter, seed)
+    return GymnasiumWorld(env, seed)
 
 
 class NativeWorld(World):
-    def __init__(self, blueprint: Blueprint, seed: int, tally: Ints | None) -> None:
-        mdp, view, horizon = blueprint.mdp, blueprint.view, blueprint.observed_horizon or 0
+    def __init__(self, blueprint: Blueprint, meter: Meter, seed: int) -> None:
+        mdp, shown, horizon = blueprint.mdp, blueprint.view.shown, blueprint.observed_horizon or 0
         super().__init__(blueprint.encoding.space, spaces.Discrete(mdp.n_actions), seed)
-        numbers = np.arange(view.n_observations)
-        cells = self.cells(blueprint.encoding(numbers, np.zeros_like(numbers)))
-        self.times = horizon + 1
+        self.times, self._meter = horizon + 1, meter
         stride = len(self.mask) // self.times
-        self.mask.reshape(self.times, stride, -1)[:, cells] = blueprint.observation_mask
+        cells, last = (self.cells(blueprint.encoding(shown, np.full_like(shown, time))) for time in (0, horizon))
+        if not np.array_equal(last, cells + horizon * stride):
+            raise InputError("A tabular agent needs the time step to be the last component of each observation.")
+        self.mask.reshape(self.times, stride, -1)[:, cells] = blueprint.observation_mask[shown]
         limits = stride if horizon else 0, horizon, blueprint.time_limit or 0
         position = np.array([BETWEEN_EPISODES, 0, UNCHOSEN])
-        self._stage = Stage(mdp.sampler, cells[view.shown], *limits, checked_tally(tally, mdp), position)
+        self._stage = Stage(mdp.sampler, cells, *limits, checked_tally(meter.tally, mdp), position)
 
     def play(self, learner: Learner, diary: Diary, taken: int, steps: int) -> tuple[int, bool]:
-        return play(self._stage, learner, diary, taken, steps, self.generator)
+        steps, over = play(self._stage, learner, diary, taken, steps, self.generator)
+        self._meter.steps += steps
+        return steps, over
 
 
 class GymnasiumWorld(World):
-    """The compiled loop's twin, with the same rules, on a copy of `env`. Masks are learnt from `info["action_mask"]`."""
+    """The compiled loop's twin, with the same rules. Masks are learnt from `info["action_mask"]`."""
 
     def __init__(self, env: gymnasium.Env, seed: int) -> None:
         super().__init__(env.observation_space, env.action_space, seed)
-        self._env = env = deepcopy(env)
+        self._env = env
         self.ever_allowed, self._seen = self.mask.copy(), np.zeros(len(self.mask), dtype=bool)
         self._cell = self._look(*env.reset(seed=environment_seed(seed)))
         self._action = UNCHOSEN
@@ -86,6 +97,8 @@ class GymnasiumWorld(World):
                 action = choose(learner, cell, taken + step, uniform())
             observation, earned, terminated, truncated, info = env.step(action)
             reward, terminated, ended = float(earned), bool(terminated), bool(terminated or truncated)
+            if not math.isfinite(reward):
+                raise InputError(f"The environment paid a reward of {reward}. Rewards must be finite.")
             arrived = self._look(observation, info)
             if len(diary.row):
                 over = note(diary, step, cell * n_actions + action, reward, STOPPED if terminated else arrived, ended)

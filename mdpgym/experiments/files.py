@@ -1,11 +1,10 @@
-"""Files that are either whole or absent, under names that are safe whatever the user called things."""
+"""Files of JSON data and arrays, under names that are safe whatever the user called things."""
 
 import hashlib
 import io
 import json
 import os
 import re
-import uuid
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -15,24 +14,6 @@ from typing import Any
 import numpy as np
 
 from mdpgym.errors import InputError
-
-UNFINISHED = ".unfinished"
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    """After a crash or a full disk, `path` holds either what it held before or all of `content`."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}{UNFINISHED}")
-    try:
-        with draft.open("xb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, f"Cannot write {path}: {error.strerror}") from error
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def readable_name(text: str) -> str:

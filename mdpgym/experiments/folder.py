@@ -14,11 +14,12 @@ from filelock import FileLock, Timeout
 
 from mdpgym.agents.sb3_presets import PRESETS
 from mdpgym.errors import InputError
-from mdpgym.experiments.files import UNFINISHED, pack, write_atomically
+from mdpgym.experiments.files import pack
 from mdpgym.experiments.plan import Problem
 from mdpgym.experiments.report_data import env_extras
 from mdpgym.experiments.saved import COLUMNS, MANIFEST, Manifest, Run, Saved, env_path, read_manifest, read_run
 from mdpgym.formats.csv_cells import to_cell
+from mdpgym.formats.text import UNFINISHED, write_atomically
 
 # Another version of one of these may give other numbers from the same seed.
 DECISIVE = ("mdpgym", "gymnasium", "numpy")
@@ -88,8 +89,10 @@ def _change(before: Mapping[str, Any], after: Mapping[str, Any]) -> str | None:
     return None
 
 
-def prepare(folder: Path, manifest: Manifest, config_text: str, problems: Mapping[str, Problem]) -> list[Run]:
-    """Write all but the results, and return the runs still to do. Failed and damaged ones are done again."""
+def prepare(
+    folder: Path, manifest: Manifest, config_text: str, problems: Mapping[str, Problem]
+) -> tuple[list[Run], list[Run]]:
+    """Write all but the results. Returns the finished runs and the rest, which include failed and damaged ones."""
     if (folder / MANIFEST).exists():
         for run in read_manifest(folder).runs():
             run.failure_path(folder).unlink(missing_ok=True)
@@ -102,7 +105,8 @@ def prepare(folder: Path, manifest: Manifest, config_text: str, problems: Mappin
         facts = ("objective", "optimum", "optimum_kind", "optimum_error", "uniform", "baselines")
         content = pack({fact: getattr(scorer, fact) for fact in facts}, extras=env_extras(scorer))
         write_atomically(env_path(folder, name), content)
-    return [run for run in manifest.runs() if not _is_finished(folder, run)]
+    finished = {run: _is_finished(folder, run) for run in manifest.runs()}
+    return [run for run, done in finished.items() if done], [run for run, done in finished.items() if not done]
 
 
 def _is_finished(folder: Path, run: Run) -> bool:

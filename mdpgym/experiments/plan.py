@@ -70,8 +70,13 @@ class Contender:
         return self.algorithm in PRESETS
 
     def identity(self) -> dict[str, Any]:
-        code = {} if isinstance(self.algorithm, str) else {"code": _code_hash(self.algorithm)}
-        return {"algo": plain(self.algorithm), "params": plain(self.params), **code}
+        identity = {"algo": plain(self.algorithm), "params": plain(self.params)}
+        hashes = [] if isinstance(self.algorithm, str) else [_code_hash(self.algorithm)]
+        try:
+            json.dumps(self.params)
+        except TypeError:  # a function or an object, whose name alone does not say what it does
+            hashes.append(hashlib.sha256(cloudpickle.dumps(self.params)).hexdigest())
+        return identity | ({"code": " ".join(hashes)} if hashes else {})
 
 
 def contenders_of(config: Config, source: Source) -> dict[str, Contender]:
@@ -132,9 +137,9 @@ def _arena(entry: EnvEntry, config: Config, folder: Path) -> Arena:
 
         env = HistoryWrapper(env, **dict(entry.history))
     scorer = scorer_for(env, discount)
-    played = getattr(scorer, "blueprint", env)
-    for_agents = getattr(scorer, "discount", default_discount(played))
-    return Arena(played, scorer, for_agents, entry.steps or config.steps, config.checkpoints)
+    blueprint = getattr(scorer, "blueprint", None)
+    for_agents = getattr(scorer, "discount", default_discount(blueprint))
+    return Arena(blueprint or env, scorer, for_agents, entry.steps or config.steps, config.checkpoints)
 
 
 def _file_arguments(env_id: str) -> tuple[str, ...]:
@@ -177,14 +182,12 @@ def _check_unused(name: str, taken: Mapping[str, Any]) -> None:
 
 
 def _code_hash(kind: type) -> str:
-    """Of the files that define a class and its bases. In a script, whose other lines may change, of the class alone."""
+    """Of the files that define a class and its bases."""
     digest = hashlib.sha256()
-    for base in kind.__mro__[:-1]:
+    for base in kind.__mro__:
         try:
-            digest.update(
-                inspect.getsource(base if base.__module__ == "__main__" else sys.modules[base.__module__]).encode()
-            )
-        except (OSError, TypeError, KeyError):
+            digest.update(Path(inspect.getfile(base)).read_bytes())
+        except (OSError, TypeError):
             if base is kind:
-                return uuid.uuid4().hex  # code that cannot be read is never taken for unchanged
+                return uuid.uuid4().hex  # code that cannot be read, as in a notebook, is never taken for unchanged
     return digest.hexdigest()

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,12 +18,13 @@ from mdpgym.errors import InputError
 from mdpgym.experiments import folder as run_folder
 from mdpgym.experiments.config import Config
 from mdpgym.experiments.config_reading import read_config
-from mdpgym.experiments.files import plain, readable_name, write_atomically
+from mdpgym.experiments.files import plain, readable_name
 from mdpgym.experiments.plan import Contender, Problem, contenders_of, problems_of
 from mdpgym.experiments.saved import FORMAT_VERSION, Listing, Manifest, Run, Saved, open_results
 from mdpgym.experiments.tensorboard_logs import log_run, require_tensorboard
 from mdpgym.experiments.training import Mishap, Order, rehearse, train, version_of
 from mdpgym.experiments.workers import ClusterWorkers, LocalWorkers, Task
+from mdpgym.formats.text import write_atomically
 from mdpgym.models.inputs import whole_number
 
 _FAILURES_SHOWN = 10
@@ -57,15 +59,14 @@ def run_experiment(
         experiment.refuse_impossible_pairings()
         name = readable_name(next(iter(experiment.problems)) if isinstance(config, Mapping) else Path(config).stem)
         wanted = Path("results", name or "experiment") if out is None else Path(out)
-        manifest = experiment.manifest()
-        with run_folder.claim(wanted, manifest, or_next=out is None) as folder:
+        with run_folder.claim(wanted, experiment.manifest, or_next=out is None) as folder:
             try:
-                experiment.train(folder, run_folder.prepare(folder, manifest, checked.text(), experiment.problems))
+                experiment.train(folder)
             except KeyboardInterrupt:
                 _say(f"Stopped. The finished runs are in {folder}, and the same command resumes.")
                 raise
             workers.close()
-            return _publish(folder)
+            return _finish(folder)
 
 
 def _workers(
@@ -96,18 +97,15 @@ class _Experiment:
     def _task(self, run: Run) -> Task:
         return self.problems[run.env].parcel, Order(self._pickled[run.agent], run.seed, self._versions)
 
+    @cached_property
     def manifest(self) -> Manifest:
-        envs, agents = (
-            {
-                name: Listing(group=one.group, swept=plain(one.swept), identity=one.identity())
-                for name, one in named.items()
-            }
-            for named in (self.problems, self.contenders)
-        )
         others = {"scipy": version_of("scipy"), "numba": version_of("numba"), "python": platform.python_version()}
-        versions = self._versions | others
         return Manifest(
-            format_version=FORMAT_VERSION, versions=versions, seeds=self.config.seeds, envs=envs, agents=agents
+            format_version=FORMAT_VERSION,
+            versions=self._versions | others,
+            seeds=self.config.seeds,
+            envs={name: _listing(problem) for name, problem in self.problems.items()},
+            agents={name: _listing(contender) for name, contender in self.contenders.items()},
         )
 
     def refuse_impossible_pairings(self) -> None:
@@ -119,41 +117,40 @@ class _Experiment:
             if isinstance(result := results[number], Mishap):
                 raise InputError(f"{self.contenders[agent].place}{agent} on {env}: {result.message}")
 
-    def train(self, folder: Path, runs: list[Run]) -> None:
+    def train(self, folder: Path) -> None:
+        finished, runs = run_folder.prepare(folder, self.manifest, self.config.text(), self.problems)
         total = self.config.n_runs
-        _say(
-            f"{total:,} runs in {folder}" + (f", of which {total - len(runs):,} are done" if len(runs) < total else "")
-        )
+        _say(f"{total:,} runs in {folder}" + (f", of which {len(finished):,} are done" if finished else ""))
+        for run in finished:
+            self._log(folder, run)
         # The long runs go first, so that no worker is left with one while the others idle.
-        runs = sorted(runs, key=lambda run: not self.contenders[run.agent].needs_torch)
+        runs.sort(key=lambda run: not self.contenders[run.agent].needs_torch)
         console = Console(stderr=True)
         columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn())
         with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
-            bar = progress.add_task("Training", total=total, completed=total - len(runs))
+            bar = progress.add_task("Training", total=total, completed=len(finished))
             for number, result in self.workers.do(train, [self._task(run) for run in runs]):
-                run = runs[number]
                 if isinstance(result, Mishap):
                     text = f"{result.message}\n\n{result.details}"
-                    write_atomically(run.failure_path(folder), text.encode(errors="backslashreplace"))
+                    write_atomically(runs[number].failure_path(folder), text.encode(errors="backslashreplace"))
                 else:
-                    write_atomically(run.path(folder), result)
-                    if self.config.tensorboard:
-                        log_run(folder, run)
+                    write_atomically(runs[number].path(folder), result)
+                    self._log(folder, runs[number])
                 progress.advance(bar)
+
+    def _log(self, folder: Path, run: Run) -> None:
         if self.config.tensorboard:
-            for run in self.manifest().runs():
-                if run.path(folder).exists():
-                    log_run(folder, run)
+            log_run(folder, run)
 
 
-def _publish(folder: Path) -> Saved:
-    from mdpgym.experiments.report import publish
-    from mdpgym.experiments.report_terminal import print_summary
+def _listing(entry: Problem | Contender) -> Listing:
+    return Listing(group=entry.group, swept=plain(entry.swept), identity=entry.identity())
 
+
+def _finish(folder: Path) -> Saved:
     saved = open_results(folder)
     run_folder.write_results_csv(saved)
-    publish(saved)
-    print_summary(saved)
+    _report(saved)
     for env, agent, seed, error in saved.failures[:_FAILURES_SHOWN]:
         _say(f"Failed: {agent} on {env}, seed {seed}: {error}")
     if saved.failures:
@@ -161,6 +158,14 @@ def _publish(folder: Path) -> Saved:
         _say(f"{len(saved.failures):,} of the runs failed; the same command tries them again. Details: {example}")
     _say(f"Report: {folder / 'report.html'}")
     return saved
+
+
+def _report(saved: Saved) -> None:
+    from mdpgym.experiments.report import publish
+    from mdpgym.experiments.report_terminal import print_summary
+
+    publish(saved)
+    print_summary(saved)
 
 
 def _say(text: str) -> None:

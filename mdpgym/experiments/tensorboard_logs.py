@@ -7,8 +7,8 @@ import time
 from pathlib import Path
 
 from mdpgym.errors import MissingExtraError
-from mdpgym.experiments.files import write_atomically
 from mdpgym.experiments.saved import Run, read_run
+from mdpgym.formats.text import write_atomically
 
 _LOGGED = ("value", "behaviour_value", "optimum", "gap", "score", "regret")
 

@@ -1,30 +1,32 @@
 """One run, as a worker does it: train an agent, and score it at each checkpoint."""
 
+import bisect
 import importlib.metadata
+import math
 import pickle
 import random
 import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from mdpgym.agents.metering import Meter, metered_env
 from mdpgym.agents.registry import Trainee, start_training
 from mdpgym.errors import InputError, MissingExtraError
 from mdpgym.experiments.files import pack
 from mdpgym.experiments.plan import Arena, Contender
 from mdpgym.experiments.report_data import run_extras
 from mdpgym.scoring.model_scorer import ModelScorer
-from mdpgym.scoring.scorer import Scorer
 from mdpgym.scoring.tables import is_tabulable
-from solvers.arrays import Ints
 
 # Networks draw from generators that are global to the process, and a cluster's worker may have several threads.
 _ONE_AT_A_TIME = threading.Lock()
+_UNCOUNTED = "The agent did not step the environment that it was given, so its steps are those that it was allowed."
 
 
 class Order(NamedTuple):
@@ -68,48 +70,47 @@ def version_of(package: str) -> str:
 
 def rehearse(arena: Arena, contender: Contender, seed: int) -> None:
     """Build the agent, which raises if it cannot play this environment with these parameters."""
-    _start(arena, contender, seed, None)
+    _start(arena, contender, seed, Meter())
 
 
 def train(arena: Arena, contender: Contender, seed: int) -> bytes:
     """The run's file. It depends on nothing but the arguments, apart from the time taken."""
     began, scorer = time.perf_counter(), arena.scorer
-    tally = scorer.new_tally()
-    trainee = _start(arena, contender, seed, tally)
-    agent, counter = trainee.agent, trainee.counter
-    goals = [-(-number * arena.steps // arena.checkpoints) for number in range(arena.checkpoints + 1)]
-    rows, checkpoint = [_row(scorer, trainee, tally, 0)], 0
-    while checkpoint < arena.checkpoints:
-        checkpoint += 1
-        agent.learn(max(0, goals[checkpoint] - counter.steps))
-        # One long rollout may pass several checkpoints, which then have one row between them.
-        while checkpoint < arena.checkpoints and goals[checkpoint + 1] <= counter.steps:
-            checkpoint += 1
-        rows.append(_row(scorer, trainee, tally, checkpoint))
+    meter = Meter(scorer.new_tally())
+    agent, discount, params = _start(arena, contender, seed, meter)
+    rows = list(_learning_curve(arena, agent, meter))
     if isinstance(scorer, ModelScorer) and is_tabulable(scorer.blueprint, agent):
         policy = {"table": scorer.table(agent)}
     else:
         policy = agent.weights() if isinstance(contender.algorithm, str) else {}
-    extras = run_extras(scorer, agent, trainee.discount)
-    facts = {"columns": {name: [row[name] for row in rows] for name in rows[0]}, "discount": trainee.discount}
-    return pack(
-        facts | {"params": trainee.params, "seconds": time.perf_counter() - began}, policy=policy, extras=extras
-    )
+    extras = run_extras(scorer, agent, discount)
+    facts = {"columns": {name: [row[name] for row in rows] for name in rows[0]}, "discount": discount, "params": params}
+    return pack(facts | {"seconds": time.perf_counter() - began}, policy=policy, extras=extras)
 
 
-def _start(arena: Arena, contender: Contender, seed: int, tally: Ints | None) -> Trainee:
+def _start(arena: Arena, contender: Contender, seed: int, meter: Meter) -> Trainee:
     # A user's agent may draw from the global generators. Threads would change the order of torch's sums.
     random.seed(seed)
     np.random.seed(seed)  # noqa: NPY002
-    if contender.needs_torch:
-        import torch  # noqa: F401
-    if loaded := sys.modules.get("torch"):
-        loaded.set_num_threads(1)
-        loaded.manual_seed(seed)
-    settings: dict[str, Any] = {"seed": seed, "discount": arena.discount, "total_steps": arena.steps, "tally": tally}
-    return start_training(contender.algorithm, contender.params, arena.env, **settings)
+    if torch := importlib.import_module("torch") if contender.needs_torch else sys.modules.get("torch"):
+        torch.set_num_threads(1)
+        torch.manual_seed(seed)
+    env = metered_env(arena.env, meter, seed)
+    return start_training(
+        contender.algorithm, contender.params, env, seed=seed, discount=arena.discount, total_steps=arena.steps
+    )
 
 
-def _row(scorer: Scorer, trainee: Trainee, tally: Ints | None, checkpoint: int) -> dict[str, Any]:
-    progress = {"step": trainee.counter.steps, "checkpoint": checkpoint, "regret": scorer.regret(tally)}
-    return progress | scorer.checkpoint(trainee.agent)
+def _learning_curve(arena: Arena, agent: Any, meter: Meter) -> Iterator[dict[str, Any]]:
+    scorer, last = arena.scorer, min(arena.checkpoints, arena.steps)
+    goals = [-(-number * arena.steps // last) for number in range(last + 1)]
+    checkpoint = 0
+    while True:
+        step = meter.steps or goals[checkpoint]
+        row = {"step": step, "checkpoint": checkpoint, "regret": scorer.regret(meter.tally), **scorer.checkpoint(agent)}
+        yield row if step == meter.steps else row | {"regret": math.nan, "note": row["note"] or _UNCOUNTED}
+        if checkpoint == last:
+            return
+        agent.learn(max(0, goals[checkpoint + 1] - step))
+        # One long rollout may pass several checkpoints, which then have one row between them.
+        checkpoint = max(checkpoint + 1, bisect.bisect_right(goals, meter.steps) - 1)

@@ -32,6 +32,8 @@ class LocalWorkers:
     """Each process has an executor to itself, so that its death takes one run with it and no other."""
 
     def __init__(self, count: int, modules: Sequence[str]) -> None:
+        # loky replaces a process that has grown by 300 MB, between two runs. That loses nothing.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
         self._modules = modules
         self._executors = [self._started() for _ in range(count)]
 
@@ -101,6 +103,8 @@ class ClusterWorkers:
             self._client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"No Dask scheduler answers at {address}: {error}") from None
+        if not self._client.nthreads():
+            print(f"Waiting for workers to join {address}", file=sys.stderr)
 
     def pickled(self, contender: Contender) -> bytes:
         """A user's module that is not installed travels with the agent, as the workers have no copy of it."""
