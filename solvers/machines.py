@@ -39,6 +39,10 @@ class Machine(ABC):
     @abstractmethod
     def advance(self, memory: Any, action: Any, sent: Any, symbol: Any) -> Any: ...
 
+    @abstractmethod
+    def contents(self, memory: int) -> tuple[int | None, ...]:
+        """The symbols and actions that a memory holds, newest first, with None for a blank."""
+
     def most_memories(self, rows: Rows, starts: Bools, symbol: Ints) -> Floats:
         """(S,): a bound on how many memories can go with each state of this model."""
         return np.full(rows.n_states, float(min(self.n_memories, 10**200)))
@@ -68,6 +72,13 @@ class Window(Machine):
     def advance(self, memory: Any, action: Any, sent: Any, symbol: Any) -> Any:
         slot = symbol * self.width + action if self.n_actions else symbol
         return slot * self._top + memory // self.base
+
+    def contents(self, memory: int) -> tuple[int | None, ...]:
+        held: list[int | None] = []
+        for slot in _digits(memory, self.base, self.order):
+            parts = divmod(slot, self.width) if self.n_actions else (slot,)
+            held += [None] if self.blank and slot == self.base - 1 else parts
+        return tuple(held)
 
     def most_memories(self, rows: Rows, starts: Bools, symbol: Ints) -> Floats:
         # A window is the image of a path, so count the paths that end in each state.
@@ -112,6 +123,9 @@ class Sticky(Machine):
     def advance(self, memory: Any, action: Any, sent: Any, symbol: Any) -> Any:
         return sent + 1
 
+    def contents(self, memory: int) -> tuple[int | None, ...]:
+        return (memory - 1 if memory else None,)
+
 
 class Delay(Machine):
     """A queue of `delay` actions, at first all `waiting`. Today's mask says nothing about the step they reach."""
@@ -119,7 +133,7 @@ class Delay(Machine):
     keeps_mask = False
 
     def __init__(self, n_actions: int, delay: int, waiting: int) -> None:
-        self._n_actions, self._top = n_actions, n_actions ** (delay - 1)
+        self._n_actions, self._delay, self._top = n_actions, delay, n_actions ** (delay - 1)
         self._first = sum(waiting * n_actions**place for place in range(delay))
         self.n_memories = n_actions**delay
 
@@ -131,3 +145,15 @@ class Delay(Machine):
 
     def advance(self, memory: Any, action: Any, sent: Any, symbol: Any) -> Any:
         return action * self._top + memory // self._n_actions
+
+    def contents(self, memory: int) -> tuple[int, ...]:
+        return tuple(_digits(memory, self._n_actions, self._delay))
+
+
+def _digits(number: int, base: int, count: int) -> list[int]:
+    """Most significant first."""
+    digits = []
+    for _ in range(count):
+        number, digit = divmod(number, base)
+        digits.append(digit)
+    return digits[::-1]

@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from .arrays import Bools, Floats, Ints
+from .lumping import sums_by
 from .machines import Machine, integer_type
 from .rows import Rows, entries_of_rows, indptr_of, row_of_entries
 
@@ -35,7 +36,7 @@ def with_forbidden_played(rows: Rows) -> tuple[Rows, Ints | slice]:
     entries = np.repeat(first - indptr[:-1], lengths) + np.arange(indptr[-1])
     probability = rows.probability[entries] / np.repeat(np.where(allowed, 1, mask.sum(axis=1)[state]), lengths)
     outcomes = (rows.target[entries], probability, rows.reward[entries], rows.stops[entries])
-    return Rows(*mask.shape, indptr, *outcomes), entries
+    return Rows(rows.n_states, rows.n_actions, indptr, *outcomes), entries
 
 
 def copied_states(rows: Rows, states: Ints, target: Ints) -> Rows:
@@ -84,7 +85,7 @@ class Composition:
         lengths[going] = np.bincount(row, minlength=going.sum() * n_actions).reshape(-1, n_actions)
         target = np.searchsorted(keys, arrived).astype(np.int32)
         outcomes = (target, probability, self._rows.reward[entries], self._rows.stops[entries])
-        initial = np.bincount(np.searchsorted(keys, first), self._initial[starts[which]] * chance, len(keys))
+        initial = sums_by(np.searchsorted(keys, first), self._initial[starts[which]] * chance, len(keys))
         rows = Rows(len(keys), n_actions, indptr_of(lengths.ravel()), *outcomes)
         return Product(rows, initial, (keys % n_states).astype(np.int64), keys // n_states)
 

@@ -77,7 +77,8 @@ def memory_curve(model: Model, orders: Iterable[int] = (1, 2, 3), *, actions: bo
     scale = np.maximum(np.abs(np.nan_to_num(upper, posinf=0.0, neginf=0.0)), np.abs(mdp.rewards).max())
     exact = lower + 2 * error + CLOSE * scale >= upper
     uniform = evaluate_table(mdp, np.full(mdp.mask.shape, 1 / mdp.n_actions)).start_value
-    return MemoryCurve(tuple(lengths), *map(frozen, (lower, upper, exact)), optimum, kind, uniform, str(mdp.objective))
+    arrays = frozen(lower), frozen(upper), frozen(exact)
+    return MemoryCurve(tuple(lengths), *arrays, optimum, kind, uniform, str(mdp.objective))
 
 
 def _windowed(view: View, order: int, actions: bool) -> tuple[View, bool]:

@@ -77,25 +77,36 @@ def solve_pomdp(pomdp: POMDP, tol: float | None = None, time_limit: float | None
     deadline = time.monotonic() + positive_number(
         "time_limit", DEFAULT_TIME_LIMIT if time_limit is None else time_limit
     )
-    (value, error, kind), policy = _by_beliefs(pomdp)
-    lower, upper = value - error if kind == "exact" else -np.inf, value + error
-    act = None if policy is None else partial(_by_state, np.atleast_2d(policy))
-    if act is None and _has_points(pomdp, 1):
-        solver, lap = _point_based(pomdp), 0.0
-        # Once the value is known, further rounds only improve the plans.
-        while (upper := min(upper, solver.upper)) - solver.lower > tol and (kind != "exact" or _can_afford(solver)):
-            # A round takes longer than the one before, so do not begin one that would overrun.
-            if (now := time.monotonic()) + 1.5 * lap > deadline or not solver.tighten():
-                break
-            lap = time.monotonic() - now
-        lower, below = max(lower, solver.lower), solver.below
-        act = partial(_by_plan, below.vectors[below.useful], below.layer[below.useful], below.action[below.useful])
-    elif kind != "exact":
-        raise InputError(
-            f"The best return of this POMDP is at most {upper:.10g}. A lower bound needs a discount below 1 or a "
-            f"horizon, as in model.replace(discount=0.95), and at most {MOST_NUMBERS:,} steps x states x actions."
-        )
+    if (model := _hidden(pomdp)).is_trackable():
+        solution = solve(pomdp.mdp)
+        lower, upper = _enclosure(*_exactly(solution))
+        return Bounds(pomdp, lower, upper, upper <= lower + tol, partial(_by_state, np.atleast_2d(solution.policy)))
+    if not _has_points(pomdp, 1):
+        lower, upper = _enclosure(*(unfolded := _by_beliefs(pomdp, model)))
+        if unfolded[2] != "exact":
+            raise InputError(
+                f"The best return of this POMDP is at most {upper:.10g}. A lower bound needs a discount below 1 or a "
+                f"horizon, as in model.replace(discount=0.95), and at most {MOST_NUMBERS:,} steps x states x actions."
+            )
+        return Bounds(pomdp, lower, upper, upper <= lower + tol)
+    solver, lap, known = _point_based(pomdp), 0.0, None
+    lower, upper = solver.lower, solver.upper
+    # A round takes longer than the one before, so do not begin one that would overrun.
+    while upper - lower > tol and (now := time.monotonic()) + 1.5 * lap < deadline:
+        gained, lap = solver.tighten(), time.monotonic() - now
+        lower, upper = max(lower, solver.lower), min(upper, solver.upper)
+        if known is None and not (gained and _can_afford(solver)):  # points are slow here; few beliefs may not be
+            known = _enclosure(*_by_beliefs(pomdp, model))
+            lower, upper = max(lower, known[0]), min(upper, known[1])
+        if not gained:
+            break
+    below = solver.below
+    act = partial(_by_plan, below.vectors[below.useful], below.layer[below.useful], below.action[below.useful])
     return Bounds(pomdp, lower, upper, upper <= lower + tol, act)
+
+
+def _enclosure(value: float, error: float, kind: Kind) -> tuple[float, float]:
+    return value - error if kind == "exact" else -np.inf, value + error
 
 
 def _by_state(policy: Ints, belief: Floats, step: int) -> Any:
@@ -116,7 +127,9 @@ def best_return(view: View) -> tuple[float, float, Kind]:
     if not view.hides_state:
         return _exactly(solve(view.mdp))
     pomdp = pomdp_of(view)
-    value, error, kind = _by_beliefs(pomdp)[0]
+    if (model := _hidden(pomdp)).is_trackable():
+        return _exactly(solve(pomdp.mdp))
+    value, error, kind = _by_beliefs(pomdp, model)
     if kind == "exact" or not _has_points(pomdp, 100):
         return value, error, kind
     solver = _point_based(pomdp)
@@ -131,11 +144,13 @@ def _exactly(solution: Solution) -> tuple[float, float, Kind]:
     return solution.start_value, solution.error_bound, "exact"
 
 
-def _by_beliefs(pomdp: POMDP) -> tuple[tuple[float, float, Kind], Ints | None]:
-    """From an MDP: that of the beliefs or, if the state can be tracked, the hidden one, whose policy comes too."""
-    mdp, model = pomdp.mdp, Hidden(pomdp.rows, pomdp.observed, pomdp.starts, pomdp.objective.kind == "total")
-    if model.is_trackable():
-        return _exactly(solution := solve(mdp)), solution.policy
+def _hidden(pomdp: POMDP) -> Hidden:
+    return Hidden(pomdp.rows, pomdp.observed, pomdp.starts, pomdp.objective.kind == "total")
+
+
+def _by_beliefs(pomdp: POMDP, model: Hidden) -> tuple[float, float, Kind]:
+    """The optimum of the MDP of the beliefs, as far as they can be listed."""
+    mdp = pomdp.mdp
     rows, initial, complete, relative_error = unfold(model, _UNFOLDING_WORK + min(10 * model.moves.nnz, 2e7))
     try:
         solution = solve(grown_from(mdp, rows, initial, rows.mask))
@@ -143,7 +158,7 @@ def _by_beliefs(pomdp: POMDP) -> tuple[tuple[float, float, Kind], Ints | None]:
     except (ConvergenceError, InputError):  # too faint, too large or oscillating: reveal every state instead
         solution = solve(mdp)
         error, complete = solution.error_bound, False
-    return (solution.start_value, error, "exact" if complete else "upper_bound"), None
+    return solution.start_value, error, "exact" if complete or solution.start_value == -np.inf else "upper_bound"
 
 
 def _sensitivity(solution: Solution) -> float:

@@ -138,7 +138,8 @@ class _Reader:
 
     def _read_entry(self, name: str) -> None:
         tokens, axes, table = self.tokens, self._axes(name), self._table(name)
-        line, index = tokens.line(), ()
+        line = tokens.line()
+        index: tuple[int, ...] = ()
         while not index or tokens.skip(":"):
             word = tokens.take("a name, a number or *")
             if len(index) < len(axes):
@@ -171,7 +172,7 @@ class _Reader:
         """The cells of T or O, with each row checked and rescaled."""
         table = self._table(name)
         cells, (actions, states, _) = table.nonzero(self.tokens.source), self._axes(name)
-        row = cells.index[0] * len(states) + cells.index[1]
+        row = cells.place[0] * len(states) + cells.place[1]
         sums = np.bincount(row, cells.value, len(actions) * len(states))
         wrong = np.abs(sums - 1) > SUM_TOLERANCE * (1 + 1e-9)
         wrong[row[cells.value < 0]] = True
@@ -205,10 +206,8 @@ class _Reader:
         order = order[probability[order] > 0]
         index, probability = index[:, order], probability[order]
         reward = self._table("R").look_up(index)[0] * (-1 if given.get("values") == "cost" else 1) + 0.0
-        objective = {} if overrides.get("average") else {"discount": given.get("discount")}
-        mdp = MDP.from_transitions(
-            *(index[1], index[0], index[2], probability, reward),
-            **{"n_states": len(states), "n_actions": len(actions), "states": states.names, "actions": actions.names},
-            **{"normalize": True, "initial": self._start()} | objective | overrides,
-        )
+        options: dict[str, Any] = {"states": states.names, "actions": actions.names, "initial": self._start()}
+        options |= {"discount": None if overrides.get("average") else given.get("discount")} | overrides
+        outcomes = (index[1], index[0], index[2], probability, reward)
+        mdp = MDP.from_transitions(*outcomes, n_states=len(states), n_actions=len(actions), normalize=True, **options)
         return POMDP.from_outcomes(mdp, index[3], given["observations"]) if "observations" in given else mdp

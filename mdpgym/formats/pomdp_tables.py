@@ -12,7 +12,7 @@ ALL = -1
 
 
 class Cells(NamedTuple):
-    index: Ints  # (axes, n), with ALL for a wildcard
+    place: Ints  # (axes, n), with ALL for a wildcard
     value: Floats
     statement: Ints
 
@@ -44,12 +44,12 @@ class Table:
         """The cells of all statements, grouped by the axes that they name."""
         single = np.array(self._single, dtype=np.int64).reshape(-1, len(self.shape) + 1).T
         blocks = [Cells(single[:-1], np.array(self._values), single[-1]), *self._blocks]
-        cells = Cells(*(np.concatenate(column, axis=-1) for column in zip(*blocks, strict=True)))
-        pattern = (1 << np.arange(len(self.shape))) @ (cells.index != ALL)
+        cells = Cells._make(np.concatenate(column, axis=-1) for column in zip(*blocks, strict=True))
+        pattern = (1 << np.arange(len(self.shape))) @ (cells.place != ALL)
         groups: dict[tuple[int, ...], Cells] = {}
         for code in np.unique(pattern).tolist():
             axes = tuple(axis for axis in range(len(self.shape)) if code >> axis & 1)
-            groups[axes] = Cells(*(column[..., pattern == code] for column in cells))
+            groups[axes] = Cells._make(column[..., pattern == code] for column in cells)
         return groups
 
     def _keys(self, index: Ints, axes: tuple[int, ...]) -> Ints:
@@ -62,7 +62,7 @@ class Table:
         """The value of each of the cells `index`, (axes, n), and the statement that gave it, or -1."""
         values, latest = np.zeros(index.shape[1]), np.full(index.shape[1], -1)
         for axes, cells in self._patterns().items():
-            known, wanted = self._keys(cells.index, axes), self._keys(index, axes)
+            known, wanted = self._keys(cells.place, axes), self._keys(index, axes)
             order = np.lexsort((cells.statement, known))
             found = order[np.searchsorted(known[order], wanted, side="right") - 1]
             newer = (known[found] == wanted) & (cells.statement[found] > latest)
@@ -73,11 +73,11 @@ class Table:
         """The cells that are not 0, in C order."""
         every = tuple(range(len(self.shape)))
         strides = [math.prod(self.shape[axis + 1 :]) for axis in every]
-        groups = {axes: cells.index[:, cells.value != 0] for axes, cells in self._patterns().items()}
+        groups = {axes: cells.place[:, cells.value != 0] for axes, cells in self._patterns().items()}
         free = {axes: [axis for axis in every if axis not in axes] for axes in groups}
         count = sum(index.shape[1] * math.prod(self.shape[a] for a in free[axes]) for axes, index in groups.items())
         check_growth(f"{source}: {self.name}", self.shape[1], count, "Write its rows without wildcards.")
-        keys = [np.zeros(0, dtype=np.int64)]
+        keys: list[np.ndarray] = [np.zeros(0, dtype=np.int64)]
         for axes, index in groups.items():
             flat = strides @ np.maximum(index, 0)
             for axis in free[axes]:

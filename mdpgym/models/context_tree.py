@@ -16,7 +16,7 @@ from mdpgym.models.pomdp import channel_matrix
 from mdpgym.models.product import check_growth, memory_length
 from mdpgym.models.view import View
 from solvers.arrays import Floats, Ints
-from solvers.lumping import needed_lengths, refine, rounded, row_classes
+from solvers.lumping import needed_lengths, refine, rounded, row_classes, sums_by
 
 
 class Lumping(NamedTuple):
@@ -33,7 +33,7 @@ class Lumping(NamedTuple):
         return MarkovChain.from_moves(merged, chain.leak[self.examples], self.start(chain.initial), labels)
 
     def start(self, initial: Floats) -> Floats:
-        return np.bincount(self.state, initial, len(self.examples))
+        return sums_by(self.state, initial, len(self.examples))
 
 
 def split_states(
@@ -48,7 +48,7 @@ def split_states(
     lengths = np.maximum(needed_lengths(histories, blocks), 1)
     by_length = np.lexsort((*histories.T[::-1], lengths))
     examples = by_length[np.sort(np.unique(blocks[by_length], return_index=True)[1])]
-    by_share = np.argsort(-rounded(np.bincount(blocks, shares))[blocks[examples]], kind="stable")
+    by_share = np.argsort(-rounded(sums_by(blocks, shares))[blocks[examples]], kind="stable")
     plain = by_share[np.unique(histories[examples[by_share], 0], return_index=True)[1]]
     split = np.delete(examples, plain)
     names = [symbols[symbol] for symbol in histories[examples[plain], 0]]

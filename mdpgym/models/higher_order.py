@@ -27,7 +27,7 @@ from mdpgym.models.sequences import read_sequences
 from mdpgym.models.view import View
 from solvers.arrays import Bools, Floats, Ints
 from solvers.classes import distances
-from solvers.lumping import needed_lengths, rounded, row_classes
+from solvers.lumping import needed_lengths, rounded, row_classes, sums_by
 from solvers.product import copied_states
 from solvers.rows import row_of_entries
 
@@ -135,7 +135,7 @@ class _HigherOrder(Immutable, ABC):
     def _follows(self) -> Bools:
         """(histories, N): whether the state can come next."""
         mdp = self._played()
-        return self._folded(mdp.transitions).reshape(mdp.n_states, -1, self.n_states).any(axis=1)
+        return self._folded(mdp.transitions).reshape(mdp.n_states, -1, self.n_states).sum(axis=1) > 0
 
     @cached_property
     def _reachable(self) -> Ints:
@@ -242,7 +242,7 @@ class HigherOrderChain(_HigherOrder):
     def stationary_distribution(self) -> Floats:
         """(N,): the long-run share of each state. Raises unless the histories that can occur have exactly one."""
         shares = self._reachable_only().of_chain(self._full).stationary_distribution()
-        return np.bincount(self.view().shown[self._reachable], shares, self.n_states)
+        return sums_by(self.view().shown[self._reachable], shares, self.n_states)
 
     def to_predict(self, **options: Any) -> "HigherOrderMDP":
         """The task of guessing the next state, which earns 1 if right. By default its objective is the chain's own."""
@@ -251,7 +251,11 @@ class HigherOrderChain(_HigherOrder):
         if options.get("discount") is None and options.get("horizon") is None and not options.get("average"):
             options |= watched.objective.keywords()
         shape = (len(self.table), count, count)
-        defaults = {"initial": watched.initial, "may_stop": bool(self._full.leak.any()), "actions": self.states}
+        defaults: dict[str, Any] = {
+            "initial": watched.initial,
+            "may_stop": bool(self._full.leak.any()),
+            "actions": self.states,
+        }
         table, right = np.broadcast_to(self.table[:, None], shape), np.broadcast_to(np.eye(count), shape)
         return HigherOrderMDP(table, right, self.order, **{"states": self.states} | defaults | options)
 

@@ -37,7 +37,7 @@ def best_order(codes: Ints, lengths: Ints, count: int) -> int:
     ages, longest = _ages(lengths), 0
     while (
         longest < _LONGEST_TRIED
-        and 2 * np.count_nonzero(ages > longest) >= max(np.count_nonzero(ages), 1)
+        and 2 * np.count_nonzero(ages > longest) >= max(len(codes) - len(lengths), 1)
         and count**longest < len(codes)
         and count ** (longest + 1) <= min(MAX_STATES, MAX_TRANSITIONS / count)
     ):

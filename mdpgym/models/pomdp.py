@@ -16,6 +16,7 @@ from mdpgym.models.objective import Objective
 from mdpgym.models.product import MAX_NAMED, DerivedView, check_growth, grown_from
 from mdpgym.models.view import View
 from solvers.arrays import Bools, Floats, Ints, frozen
+from solvers.lumping import sums_by
 from solvers.pomdp.filtering import joint_after
 from solvers.product import copied_states, through_channel
 from solvers.rows import Rows, indptr_of, row_of_entries
@@ -213,7 +214,7 @@ class POMDP(Immutable):
         n_outcomes = np.diff(rows.indptr[:: self.n_actions])[state].sum(dtype=np.int64)
         check_growth("This POMDP's environment", len(keys), n_outcomes, "Use a channel with more zeros.")
         paired = copied_states(rows, state, np.searchsorted(keys, arrived))
-        initial = np.bincount(np.searchsorted(keys, first), starts.data, len(keys))
+        initial = sums_by(np.searchsorted(keys, first), starts.data, len(keys))
         names = ((self.states[s], self.observations[o]) for s, o in zip(state, shown, strict=True))
         mdp = grown_from(self.mdp, paired, initial, self.mdp.mask[state], names if len(keys) <= MAX_NAMED else None)
         return DerivedView(mdp, frozen(shown), count, self)

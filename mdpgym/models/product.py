@@ -65,5 +65,7 @@ def compose(mdp: MDP, symbol: np.ndarray, machine: Machine, what: str, remedy: s
         check_growth(what, n_states, n_transitions, remedy)
     assert product is not None
     check_size(product.rows.n_states, mdp.n_actions, what=what)
-    mask = composition.choices[product.state]
-    return grown_from(mdp, product.rows, product.initial, mask), product.state, product.memory
+    mask, pairs = composition.choices[product.state], zip(product.state, product.memory, strict=True)
+    names = ((mdp.states[state], machine.contents(int(memory))) for state, memory in pairs)
+    named = len(product.state) * machine.n_memories.bit_length() <= MAX_NAMED
+    return grown_from(mdp, product.rows, product.initial, mask, names if named else None), product.state, product.memory

@@ -1,7 +1,5 @@
 """The economy, where policy takes time to bite."""
 
-import itertools
-
 import numpy as np
 
 from mdpgym.models.pomdp import POMDP
@@ -20,6 +18,6 @@ def lagged_economy(lag: int = 1, discount: float = 0.9) -> POMDP:
     unread = np.zeros(len(STATES), dtype=np.int64)
     mdp, state, queue = compose(economy(discount=discount), unread, machine, "This economy", "Use a shorter lag.")
     if mdp.n_states <= MAX_NAMED:
-        pending = list(itertools.product(ACTIONS, repeat=lag))
-        mdp = mdp.replace(states=[(STATES[s], *pending[q]) for s, q in zip(state, queue, strict=True)])
+        pending = ([ACTIONS[action] for action in machine.contents(memory)] for memory in queue.tolist())
+        mdp = mdp.replace(states=[(STATES[now], *later) for now, later in zip(state, pending, strict=True)])
     return POMDP.from_view(View(mdp, state, len(STATES)), STATES)

@@ -100,7 +100,7 @@ class _Episodes:
         batch.reset()
         self.halves, self.steps = np.zeros((2, size)), 0
         alive, actions, states = np.arange(size), np.zeros(size, dtype=np.int64), batch.states
-        beliefs = encoding.pomdp.start_beliefs(shown[states]) if isinstance(encoding, Beliefs) else None
+        beliefs: Any = encoding.pomdp.start_beliefs(shown[states]) if isinstance(encoding, Beliefs) else None
         for time in range(length):
             clock, masks = np.full(len(alive), time), mdp.mask[states]
             seen = encoding.show(beliefs, clock) if isinstance(encoding, Beliefs) else encoding(shown[states], clock)
@@ -131,7 +131,7 @@ class _Actor:
             from mdpgym.agents.sb3_recurrent import recurrent_step
 
             table, self._memory = recurrent_step(self._network, observations, self._memory, self._greedy)
-            return policy_table(table, *masks.shape, None, "observation")[0]
+            return policy_table(table, len(masks), masks.shape[1], None, "observation")[0]
         if self._function is None:
             raise InputError("A table cannot be indexed by a belief. Give a function of the belief, or an agent.")
         return self._function(observations, masks)

@@ -87,8 +87,8 @@ class Copies:
         return effect.show(self._memory, observations, clock), shown, terminated
 
     def _advance(self, which: Bools | slice, seen: Any, terminated: Bools) -> None:
-        step = (values[which] for values in (self._memory, self._actions, self._sent, seen, terminated))
-        self._memory[which] = self._effect.advance(*step, self._generator)  # type: ignore[call-arg]
+        step = (self._memory[which], self._actions[which], self._sent[which], seen[which], terminated[which])
+        self._memory[which] = self._effect.advance(*step, self._generator)
 
     def _restart(self, seen: Any, which: Bools) -> None:
         if which.any():

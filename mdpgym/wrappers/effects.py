@@ -49,7 +49,7 @@ def traits_of(env: Any, wrapper: str) -> Traits:
         int(actions.n) if isinstance(actions, spaces.Discrete) and actions.start == 0 else 0,
         timed and isinstance(observations, spaces.MultiDiscrete) and len(observations) > 1,
         all(effect.keeps_mask for effect in effects) and bool(core and core.has_mask),
-        min(filter(None, [*limits, core and core.time_limit]), default=None),
+        min(filter(None, [*limits, core.time_limit if core else None]), default=None),
         len(layers),
         env,
     )

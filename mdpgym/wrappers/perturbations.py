@@ -1,6 +1,5 @@
 """Wrappers that disturb the actions or the observations."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -15,16 +14,11 @@ from mdpgym.models.labels import Labels
 from mdpgym.models.pomdp import channel_matrix
 from mdpgym.models.product import check_growth, compose, memory_length
 from mdpgym.models.view import View
+from mdpgym.problems.parts import chance
 from mdpgym.wrappers.adapters import EffectWrapper
 from mdpgym.wrappers.copies import draw_from
 from mdpgym.wrappers.effects import MachineEffect, Traits
 from solvers.machines import Delay, Noise, Sticky, Window
-
-
-def _probability(what: str, value: Any) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= value <= 1:
-        raise InputError(f"{what} is {value!r}. Give a number from 0 to 1.")
-    return float(value)
 
 
 class _Sticky(MachineEffect):
@@ -32,7 +26,7 @@ class _Sticky(MachineEffect):
 
     def __init__(self, inner: Traits, probability: float = 0.25) -> None:
         super().__init__(inner)
-        self.use(Sticky(self.need_actions(), _probability("The probability of sticking", probability)))
+        self.use(Sticky(self.need_actions(), chance("The probability of sticking", probability)))
 
 
 class StickyActions(EffectWrapper):
@@ -85,7 +79,7 @@ class _Noise(MachineEffect):
                 f"{inner.observation_space}. Apply it first, or after HistoryWrapper(env, order=1)."
             )
         if table.ndim == 0:
-            self._chance = _probability("The noise", noise)
+            self._chance = chance("The noise", noise)
         elif table.ndim == 2 and len(table) == symbols.count and table.size:
             self._channel = channel_matrix("The noise", table, Labels("observation", symbols.count))
             self._cumulative = np.cumsum(self._channel.toarray(), axis=1)

@@ -21,7 +21,7 @@ class LowerBound:
         signal, target = model.column_signal[moves.indices], model.column_state[moves.indices]
         action = model.signal_action[signal]
         indptr = indptr_of(np.bincount(row_of_entries(moves.indptr) * count + action, minlength=model.reward.size))
-        self._outcomes = (indptr, signal, target, points.discount * moves.data, model.reward.flatten())
+        self._outcomes: tuple = (indptr, signal, target, points.discount * moves.data, model.reward.flatten())
         repeating = sp.csr_array((self._outcomes[3], target * count + action, indptr), (model.reward.size,) * 2)
         worst = 0.0 if points.horizon else min(model.reward.min(), 0.0) * points.steps
         layers = deque([np.full(model.reward.size, worst)], points.n_layers)
@@ -49,13 +49,20 @@ class LowerBound:
         actions = points.by_action(points.reward + points.gather @ values).argmax(axis=1)
         pairs = 1 + np.arange(len(points)) * points.model.n_actions + actions
         ranges = points.gather.indptr[pairs].astype(np.int64), points.gather.indptr[pairs + 1].astype(np.int64)
-        plans = (actions, *ranges, points.after_signal, chosen)
+        plans: tuple = (actions, *ranges, points.after_signal, chosen)
         order = np.lexsort((-np.arange(len(points)), -points.layer))
         followed = order[np.isin(order + self._n_blind, chosen)]
         cost = points.model.moves.nnz / points.model.n_actions + points.model.n_states
         sweeps = 0 if points.horizon else points.sweeps(cost * len(followed), budget)
         order = np.concatenate([np.tile(followed, sweeps), order])
-        own = (self._n_blind, self.vectors, self.layer, self.action, self._choice, np.empty(points.model.n_states))
+        own: tuple = (
+            self._n_blind,
+            self.vectors,
+            self.layer,
+            self.action,
+            self._choice,
+            np.empty(points.model.n_states),
+        )
         _back_up(order, (points.horizon or 0) - 1, *parts(points.beliefs), *plans, *self._outcomes, *own)
         best, self.at_points = self._best(points.beliefs, points.layer, np.arange(len(self.vectors)))
         self.useful = np.union1d(best, np.arange(self._n_blind))

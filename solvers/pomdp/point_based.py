@@ -86,7 +86,7 @@ class PointBased:
         return len(points) > size or len(successors) > 0
 
     def _visits(self, moves: sp.csr_array) -> tuple[Floats, Floats]:
-        """The discounted visits to the start and each point, whose rows `moves` holds, and the arrivals at each node."""
+        """Visits to the start and each point, whose rows `moves` holds, and the arrivals at each node."""
         above, size = self._above, len(self.points)
         flows, visits = moves.T.tocsr(), np.append(1.0, np.zeros(size))
         for _ in range(self.points.sweeps(flows.nnz, max(_LEAST_BUDGET, 0.05 * self.last_work))):

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from ..arrays import Bools, Floats, Ints
-from ..lumping import KEPT_BITS
+from ..lumping import KEPT_BITS, sums_by
 from ..rows import Rows, entries_of_rows, indptr_of, reduce_rows, row_of_entries
 from .beliefs import Hidden, certain, keys_of
 
@@ -37,9 +37,9 @@ def unfold(model: Hidden, most_work: float) -> Unfolded:
     row, target, probability, reward, stops = (np.concatenate(column) for column in zip(*outcomes, strict=True))
     order, size = np.argsort(row, kind="stable"), search.size
     indptr = indptr_of(np.bincount(row, minlength=size * model.n_actions))
-    columns = (target.astype(np.int32), probability, reward, stops)
-    rows = Rows(size, model.n_actions, indptr, *(column[order] for column in columns))
-    return Unfolded(rows, np.bincount(first, chance, size), search.complete, 2.0 ** (3 - KEPT_BITS))
+    columns = (target[order].astype(np.int32), probability[order], reward[order], stops[order])
+    rows = Rows(size, model.n_actions, indptr, *columns)
+    return Unfolded(rows, sums_by(first, chance, size), search.complete, 2.0 ** (3 - KEPT_BITS))
 
 
 def _outcomes(model: Hidden, search: "_Search", nodes: Ints, beliefs: sp.csr_array) -> list[tuple[np.ndarray, ...]]:

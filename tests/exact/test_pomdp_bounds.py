@@ -51,7 +51,7 @@ def test_the_two_upper_bounds_stay_above_the_lower_one(seed, monkeypatch):
     monkeypatch.setattr(solving, "_UNFOLDING_WORK", 20_000)
     model = pomdp_from(*random_arrays(seed, 5, 3, 3, leak=0.1 * seed), discount=0.9)
     *_, (lower, upper) = rounds(model, 12)
-    assert lower <= upper <= lower + 0.1 and lower <= sum(solving._by_beliefs(model)[0][:2])
+    assert lower <= upper <= lower + 0.1 and lower <= sum(solving._by_beliefs(model, solving._hidden(model))[:2])
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -61,7 +61,7 @@ def test_beliefs_that_are_unfolded_far_enough_give_the_enumerated_value(seed, mo
     values = []
     for work in (0, 5_000, 20_000):
         monkeypatch.setattr(solving, "_UNFOLDING_WORK", work)
-        values.append(solving._by_beliefs(model)[0][0])
+        values.append(solving._by_beliefs(model, solving._hidden(model))[0])
     assert min(values) >= truth - 1e-12 and values[-1] == pytest.approx(truth)
 
 
@@ -141,6 +141,19 @@ def test_the_average_reward_of_tiger_is_bounded_closely():
     assert kind == "upper_bound" and -error <= value - max(map(gain, range(1, 9))) < 1e-6
     with pytest.raises(InputError, match="discount below 1 or a horizon"):
         mdpgym.solve(model)
+
+
+def test_a_cost_that_never_ends_is_exactly_infinite():
+    moves, rewards, channel, start = random_arrays(0)
+    bounds = mdpgym.solve(pomdp_from(moves, -1 - np.abs(rewards), channel, start, discount=1))
+    assert bounds.converged and (bounds.lower, bounds.upper, bounds.error_bound) == (-np.inf, -np.inf, 0)
+
+
+def test_few_beliefs_close_the_bounds_where_points_are_slow(monkeypatch):
+    monkeypatch.setattr(solving, "_POINT_WORK", 0)
+    model = random_order_mdp(discount=0.99999).replace(initial=None).to_pomdp()
+    bounds = mdpgym.solve(model, tol=0.01, time_limit=20)
+    assert bounds.converged and bounds.start_value == pytest.approx(best_return(model.view())[0])
 
 
 def test_a_fair_gamble_for_ever_is_worth_nothing():

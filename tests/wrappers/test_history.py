@@ -37,6 +37,10 @@ def test_numbering_and_padding(options, sizes, expected):
     assert shown(env, [1, 0]) == expected
 
 
+def test_the_states_of_a_small_product_are_named():
+    assert mdpgym.model_of(HistoryWrapper(ring(), 2)).states == ((0, (0, 2)), (0, (0, None)), (1, (1, 0)), (2, (2, 1)))
+
+
 def test_a_start_never_looks_like_a_real_history():
     still = mdpgym.make_env(mdpgym.MDP(np.ones((1, 1, 1)), [0], discount=0.9))
     assert len(set(shown(HistoryWrapper(still, 4), [0, 0, 0]))) == 4

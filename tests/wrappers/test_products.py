@@ -187,7 +187,7 @@ def test_a_long_window_is_exact_where_few_histories_occur():
 @pytest.mark.parametrize(
     ("wrap", "message"),
     [
-        (lambda env: StickyActions(env, 1.5), "from 0 to 1"),
+        (lambda env: StickyActions(env, 1.5), "sticking is 1.5"),
         (lambda env: ActionDelay(env, 0), "1 or more"),
         (lambda env: ActionDelay(env, 10**9), "the limit is 1,000"),
         (lambda env: ActionDelay(env, waiting=3), "no action 3"),
