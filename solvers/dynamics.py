@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from .arrays import Bools, Floats, Ints, frozen
-from .rows import Rows, entries_of_rows, indptr_of, reduce_rows, row_of_entries, sum_rows_to_zero
+from .rows import Rows, entries_of_rows, indptr_of, is_rounding, reduce_rows, row_of_entries
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ class Dynamics:
             object.__setattr__(self, name, frozen(np.ascontiguousarray(getattr(self, name), dtype).view()))
 
     @classmethod
-    def of(cls, rows: Rows) -> "Dynamics":
+    def of(cls, rows: Rows, zero_if_fair: bool = False) -> "Dynamics":
         """The allowed rows. `origin` is `s * n_actions + a`."""
         mask = rows.mask
         allowed = np.flatnonzero(mask)
@@ -45,7 +45,9 @@ class Dynamics:
             lengths = lengths - reduce_rows(np.add, rows.stops.astype(np.int32), rows.indptr)
             indices, data = indices[~rows.stops], data[~rows.stops]
         first_row, indptr = indptr_of(mask.sum(axis=1)), indptr_of(lengths[allowed])
-        return cls(first_row, indptr, indices, data, leak[allowed], rows.expected_rewards()[allowed], allowed)
+        return cls(
+            first_row, indptr, indices, data, leak[allowed], rows.expected_rewards(zero_if_fair)[allowed], allowed
+        )
 
     @property
     def n_states(self) -> int:
@@ -137,6 +139,7 @@ class Dynamics:
             return self.select(used)
         mixing = sp.csr_array((weights[used], (self.owner[used], used)), shape=(self.n_states, self.n_rows))
         moves = mixing @ self.moves
-        reward = sum_rows_to_zero(weights * self.reward, self.first_row)
+        reward = mixing @ self.reward
+        reward[is_rounding(reward, weights * self.reward, self.first_row)] = 0.0
         states = np.arange(self.n_states + 1)
         return Dynamics(states, moves.indptr, moves.indices, moves.data, mixing @ self.leak, reward, states[:-1])

@@ -33,4 +33,4 @@ def evaluate_horizon(model: Dynamics, discount: float, horizon: int, weights: Fl
 
 def _rounding(sizes: Floats, discount: float, terms: int) -> float:
     """Each step rounds sums of `terms` terms, no larger than its own values and those of the step after."""
-    return float((terms + 4) * EPS * (discount ** np.arange(len(sizes)) @ (sizes + np.append(sizes[1:], 0.0))))
+    return float((terms + 4) * EPS * (discount ** np.arange(len(sizes)) @ np.maximum(sizes, np.append(sizes[1:], 0))))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .answer import largest
 from .arrays import Floats, Ints
 from .backup import row_values
 from .dynamics import Dynamics
@@ -9,6 +10,7 @@ from .residuals import Residuals
 
 SMALL_MODEL = 200  # states; up to here, policy iteration is quick enough to run until no action changes
 _PLAIN_NOISE = 2.0**-40
+_MOST_SETBACKS = 40
 
 
 def improve(model: Dynamics, policy: Ints, advantage: Floats, noise: Floats) -> Ints:
@@ -36,12 +38,25 @@ def improve_precisely(model: Dynamics, policy: Ints, values: Floats, found: Resi
 
 
 class History:
-    """The policies seen so far."""
+    """Notices when rounding, rather than any real gain, is what keeps the policy changing."""
 
     def __init__(self) -> None:
         self._seen: set[int] = set()
+        self._best: Floats | None = None
+        self._setbacks = 0
+
+    def note(self, values: Floats, afresh: bool = False) -> None:
+        """In exact arithmetic no value ever falls. `afresh` says that these cannot be compared with earlier ones."""
+        if self._best is not None and not afresh:
+            self._setbacks += bool((values < self._best - 1e-6 * np.abs(self._best) - 1e-12 * largest(values)).any())
+            values = np.maximum(values, self._best)
+        self._best = values
+
+    @property
+    def trusts_plain_precision(self) -> bool:
+        return self._setbacks < _MOST_SETBACKS / 4
 
     def is_new(self, policy: Ints) -> bool:
         count = len(self._seen)
         self._seen.add(hash(policy.astype(np.int32, copy=False).tobytes()))
-        return len(self._seen) > count
+        return count < len(self._seen) <= 200 + 2 * len(policy) and self._setbacks < _MOST_SETBACKS

@@ -1,12 +1,11 @@
 """Bellman residuals in about twice the precision of a float, each with a bound on its own rounding."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic, register_jitable
 
 from .arrays import EPS, Floats, Ints
+from .compensated import add_product, two_sum
 from .dynamics import Dynamics
 from .jit import kernel
 
@@ -22,8 +21,8 @@ class Precise(NamedTuple):
         return cls(values, np.zeros(len(values)))
 
     def plus(self, correction: Floats) -> "Precise":
-        high, error = _two_sum(self.high, correction)
-        return Precise(*_two_sum(high, error + self.low))
+        high, error = two_sum(self.high, correction)
+        return Precise(*two_sum(high, error + self.low))
 
 
 class Residuals(NamedTuple):
@@ -46,35 +45,6 @@ def residuals(
     return result
 
 
-@intrinsic
-def _fused_multiply_add(context: Any, a: Any, b: Any, c: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.fma(*arguments)
-
-    return types.float64(types.float64, types.float64, types.float64), generate
-
-
-@register_jitable
-def _two_sum(a: Any, b: Any) -> tuple[Any, Any]:
-    """The rounded sum, and exactly what it lost (Knuth)."""
-    total = a + b
-    part = total - a
-    return total, (a - (total - part)) + (b - part)
-
-
-@register_jitable
-def _add_product(
-    sums: tuple[float, float, float], weight: float, high: float, low: float, low_size: float
-) -> tuple[float, float, float]:
-    """Add weight * (high + low) to (total, what the total lost, the size of the terms of that loss)."""
-    total, lost, lost_size = sums
-    product = weight * high
-    product_error = _fused_multiply_add(weight, high, -product)
-    total, sum_error = _two_sum(total, product)
-    lost += product_error + sum_error + weight * low
-    return total, lost, lost_size + abs(product_error) + abs(sum_error) + abs(weight) * low_size
-
-
 @kernel
 def _residuals(
     first_row: Ints,
@@ -93,22 +63,22 @@ def _residuals(
 ) -> None:
     # Written as r + discount * (sum of p (v' - v) - leak v) - (1 - discount) v, which never needs the
     # chance of staying put: that is where a row's rounding would be multiplied by a large value.
-    fade, fade_low = _two_sum(1.0, -discount)
+    fade, fade_low = two_sum(1.0, -discount)
     for state in range(len(high)):
         here, here_low = high[state], low[state]
         for row in range(first_row[state], first_row[state + 1]):
-            sums = _add_product((0.0, 0.0, 0.0), -leak[row], here, here_low, abs(here_low))
+            sums = add_product((0.0, 0.0, 0.0), -leak[row], here, here_low, abs(here_low))
             terms = leak[row] * abs(here)
             for entry in range(indptr[row], indptr[row + 1]):
                 target, probability = np.uint32(indices[np.uint32(entry)]), data[np.uint32(entry)]
-                step, step_error = _two_sum(high[target], -here)
+                step, step_error = two_sum(high[target], -here)
                 step_low = low[target] - here_low
-                sums = _add_product(sums, probability, step, step_error + step_low, abs(step_error) + abs(step_low))
+                sums = add_product(sums, probability, step, step_error + step_low, abs(step_error) + abs(step_low))
                 terms += probability * abs(step)
-            earned, earned_error = _two_sum(reward[row], -charge[state])
-            sums = _add_product((earned, earned_error, abs(earned_error)), discount, sums[0], sums[1], sums[2])
-            sums = _add_product(sums, -fade, here, here_low, abs(here_low))
-            total, lost, lost_size = _add_product(sums, -fade_low, here, here_low, abs(here_low))
+            earned, earned_error = two_sum(reward[row], -charge[state])
+            sums = add_product((earned, earned_error, abs(earned_error)), discount, sums[0], sums[1], sums[2])
+            sums = add_product(sums, -fade, here, here_low, abs(here_low))
+            total, lost, lost_size = add_product(sums, -fade_low, here, here_low, abs(here_low))
             advantage[row] = total + lost
             slack[row] = EPS * (abs(total + lost) + (indptr[row + 1] - indptr[row] + 12) * lost_size)
             size[row] = abs(reward[row]) + abs(charge[state]) + discount * terms + fade * abs(here)

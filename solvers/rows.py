@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import EPS, Bools, Floats, Ints
+from .compensated import dot_rows
 
 
 class Rows(NamedTuple):
@@ -27,13 +28,15 @@ class Rows(NamedTuple):
         """(S, A): true where the action is allowed."""
         return (np.diff(self.indptr) > 0).reshape(self.n_states, self.n_actions)
 
-    def expected_rewards(self) -> Floats:
-        """(S * A,): exact where a row has one reward, and 0 where a row is a fair gamble within rounding."""
-        highest = reduce_rows(np.maximum, self.reward, self.indptr)
-        varies = highest != reduce_rows(np.minimum, self.reward, self.indptr)
-        if not varies.any():
-            return highest
-        return np.where(varies, sum_rows_to_zero(self.probability * self.reward, self.indptr), highest)
+    def expected_rewards(self, zero_if_fair: bool) -> Floats:
+        """(S * A,). With `zero_if_fair`, a gamble that is fair within rounding is worth exactly 0."""
+        expected = reduce_rows(np.maximum, self.reward, self.indptr)
+        varies = expected != reduce_rows(np.minimum, self.reward, self.indptr)
+        if varies.any():
+            dot_rows(self.indptr, self.probability, self.reward, np.flatnonzero(varies), expected)
+            if zero_if_fair:
+                expected[is_rounding(expected, self.probability * self.reward, self.indptr)] = 0.0
+        return expected
 
 
 def row_of_entries(indptr: Ints) -> Ints:
@@ -65,11 +68,9 @@ def reduce_rows(operation: np.ufunc, values: np.ndarray, indptr: Ints) -> np.nda
     return result
 
 
-def sum_rows_to_zero(terms: Floats, indptr: Ints) -> Floats:
-    """Row sums, with a sum that is only rounding set to 0: repeated for ever, 1e-17 would be infinite."""
-    sums = reduce_rows(np.add, terms, indptr)
-    sums[np.abs(sums) <= 4 * EPS * reduce_rows(np.add, np.abs(terms), indptr)] = 0.0
-    return sums
+def is_rounding(sums: Floats, terms: Floats, indptr: Ints) -> Bools:
+    """Which row sums are only the rounding of their terms. Repeated for ever, 1e-17 would be infinite."""
+    return np.abs(sums) <= 4 * EPS * reduce_rows(np.add, np.abs(terms), indptr)
 
 
 def shortfall(probability: Floats, indptr: Ints) -> Floats:

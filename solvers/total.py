@@ -54,13 +54,19 @@ def solve_total(model: Dynamics, request: Request) -> Answer:
 
 
 def expected_total(distributions: sp.csr_array, values: Floats, model: Dynamics) -> Floats:
-    """`distributions @ values`, for the totals of `model`. Where both infinities are possible, the gains decide."""
+    """`distributions @ values`, for the totals of `model`. Where both infinities are possible, the gains decide.
+
+    NaN means that they cancel, and what is left may have no limit.
+    """
     expected = distributions @ values
     if (both := np.flatnonzero(np.isnan(expected))).size:
         average, mixed = solve_average(model, EXACTLY), distributions[both]
         gain = mixed @ average.gain.values
         is_level = np.abs(gain) <= mixed @ (average.gain.errors + ROUNDING * np.abs(average.gain.values))
-        expected[both] = np.where(is_level, mixed @ average.bias(), np.copysign(np.inf, gain))
+        expected[both] = np.copysign(np.inf, gain)
+        if is_level.any():
+            swings = mixed @ _reach_a_swing(model, average.gain.policy).astype(np.float64) > 0
+            expected[both[is_level]] = np.where(swings, np.nan, mixed @ average.bias())[is_level]
     return expected
 
 
@@ -97,7 +103,7 @@ def _survey(graph: Graph) -> _Survey:
         is_zero = np.abs(gains.gain) <= gains.errors + ROUNDING * sizes
         if (gains.errors[is_zero] > ROUNDING * largest(parts.model.reward)).any():
             raise ConvergenceError("Cannot tell whether a loop gains or loses in the long run. Use a discount.")
-        even = Loops.of(model, parts, gains, is_zero)
+        even = Loops.of(model, parts, replace(gains, errors=gains.errors + ROUNDING * sizes), is_zero)
         loops = replace(even, free=np.where(mixed[model.owner], even.free, free))
         gains = replace(gains, gain=np.where(is_zero, 0.0, gains.gain))
     gaining = parts.spread(gains.gain[parts.label] > 0, model.n_states, False)
@@ -130,9 +136,13 @@ def _by_gain(graph: Graph, request: Request) -> Answer:
     return Answer(np.where(finite, bias.values, infinite), bias.policy, errors, bias.steps, progress)
 
 
+def _reach_a_swing(model: Dynamics, policy: Ints) -> Bools:
+    chain = model.select(policy)
+    return can_reach(chain.moves, oscillating(chain))
+
+
 def _settled(model: Dynamics, answer: Answer) -> Answer:
-    chain = model.select(answer.policy)
-    unsettled = can_reach(chain.moves, oscillating(chain)) & np.isfinite(answer.values)
+    unsettled = _reach_a_swing(model, answer.policy) & np.isfinite(answer.values)
     if unsettled.any():
         raise NoLimitError(np.flatnonzero(unsettled))
     return answer

@@ -12,6 +12,10 @@ from solvers.dynamics import Dynamics
 from solvers.errors import NoLimitError
 from solvers.transient.solving import solve_transient
 
+# How far the default tolerance gives where no other method exists: for a horizon whose rounding adds up over
+# millions of steps, or a poor policy that takes 1e40 steps to finish. Six digits are worth more than a refusal.
+LOOSEST = 1e3
+
 
 def solve_stationary(mdp: MDP, model: Dynamics, request: Request) -> tuple[Answer, Callable[[], Floats] | None]:
     """Solve `model`, which is `mdp`'s own or a policy's chain, under `mdp`'s objective. Also gives the bias."""

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
+from mdpgym.errors import UndefinedValueError
 from mdpgym.models.mdp import MDP
 from solvers.arrays import Bools, Floats, Ints, frozen
 from solvers.backup import row_values
@@ -45,11 +46,20 @@ class Evaluation:
         starts = np.flatnonzero(self.mdp.initial)
         if np.isfinite(self.values[starts]).all():
             return float(self.mdp.initial[starts] @ self.values[starts])
-        return float(self._expected(sp.csr_array(self.mdp.initial[None, :]))[0])
+        value = float(self._expected(sp.csr_array(self.mdp.initial[None, :]))[0])
+        if np.isnan(value):
+            raise UndefinedValueError(
+                f"The total reward has no limit from the start, which mixes {self.mdp.state_labels.describe_all(starts)}: "
+                "endless gains and losses cancel, and leave a swing. Use a discount, a horizon or average=True."
+            )
+        return value
 
     @cached_property
     def bias(self) -> Floats | None:
-        """(S,), for the average reward: the total by which rewards exceed the gain. Otherwise None."""
+        """(S,), for the average reward: the total by which rewards exceed the gain. Otherwise None.
+
+        It is proved to 1e-6 of the largest bias or reward, or this raises ConvergenceError.
+        """
         return None if self._basis.bias is None else frozen(self._basis.bias())
 
     @cached_property
@@ -81,7 +91,11 @@ class Evaluation:
         return f"<{type(self).__name__} {self._summary()}; {self.mdp.objective}>"
 
     def _summary(self) -> str:
-        return f"start_value={self.start_value:.10g}, error_bound={self.error_bound:.2g}"
+        try:
+            start = f"{self.start_value:.10g}"
+        except UndefinedValueError:
+            start = "undefined"
+        return f"start_value={start}, error_bound={self.error_bound:.2g}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -103,8 +117,8 @@ class Solution(Evaluation):
         if self.mdp.average and self.converged:
             # No bias makes up for a loss of gain.
             model, errors = self.mdp.dynamics, self._basis.errors
-            noise = 2 * errors.max() + _TIE * np.abs(self.values)[model.owner]
-            q[model.moves @ self.values < self.values[model.owner] - noise] = -np.inf
+            noise = errors + _TIE * np.abs(self.values)
+            q[model.moves @ (self.values + noise) < (self.values - noise)[model.owner]] = -np.inf
         return q
 
     @cached_property
@@ -114,7 +128,7 @@ class Solution(Evaluation):
         q, errors = self.q[mdp.mask], self._basis.errors if self.converged else np.zeros(mdp.n_states)
         sizes = np.abs(np.nan_to_num(self._later_values, posinf=0.0, neginf=0.0))
         noise = _TIE * np.abs(model.reward) + model.moves @ (errors + _TIE * sizes)
-        ties = mdp.by_pair(q + noise >= model.best_by_state(q - noise)[model.owner], False)
+        ties = mdp.by_pair(q + noise >= np.fmax.reduceat(q - noise, model.first_row[:-1])[model.owner], False)
         ties[np.arange(mdp.n_states), self.policy[0] if mdp.horizon else self.policy] = True
         return frozen(ties)
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mdpgym.errors import InputError, suggestion
-from mdpgym.exact.objectives import input_rounding, least_scale, solve_stationary, tolerance_of, widened
+from mdpgym.exact.objectives import LOOSEST, input_rounding, least_scale, solve_stationary, tolerance_of, widened
 from mdpgym.exact.results import Basis, Solution
 from mdpgym.models.inputs import floats, positive_number, whole_number
 from mdpgym.models.mdp import MDP
@@ -114,7 +114,7 @@ def _solve_horizon(mdp: MDP, horizon: int, request: Request) -> Solution:
         )
     plan = solve_horizon(mdp.dynamics, mdp.objective.discount, horizon)
     by_time, tolerance = frozen(plan.values), request.tolerance(largest(plan.values))
-    _require(plan.bound, tolerance, request)
+    _require(plan.bound, tolerance * (LOOSEST if request.tol is None else 1), request)
     errors = np.minimum(plan.bound, horizon * 1e-15 * np.abs(by_time[1]))
     return Solution(
         mdp,
@@ -133,7 +133,7 @@ def _require(bound: float, tolerance: float, request: Request) -> None:
     if not bound <= tolerance:
         name = "The solver" if request.method == "auto" else request.method
         proved = f"proved an error of only {bound:.2g}" if math.isfinite(bound) else "could prove no bound"
-        remedies = ["a larger tol"] if math.isfinite(bound) else ["a smaller discount"]
+        remedies = ["a larger tol"] if math.isfinite(bound) else ["a discount further below 1"]
         if request.method not in ("auto", "policy_iteration"):
             remedies.insert(0, 'method="auto"')
         raise ConvergenceError(f"{name} {proved}, against a tolerance of {tolerance:.2g}. Try {' or '.join(remedies)}.")

@@ -154,8 +154,9 @@ class MDP(Immutable):
         for name, old in (("states", self.state_labels), ("actions", self.action_labels)):
             fields[name] = Labels(old.kind, len(old), changes[name]) if name in changes else old
         other = object.__new__(MDP)
-        other._set(**{name: vars(self)[name] for name in ("dynamics", "reward_spread") if name in vars(self)})
         other._assemble(Validated(self.rows, self._doubtful_row), **fields)
+        if (self.objective.kind == "total") == (other.objective.kind == "total"):
+            other._set(**{name: vars(self)[name] for name in ("dynamics", "reward_spread") if name in vars(self)})
         return other
 
     @property
@@ -214,7 +215,7 @@ class MDP(Immutable):
 
     @cached_property
     def dynamics(self) -> Dynamics:
-        return Dynamics.of(self.rows)
+        return Dynamics.of(self.rows, zero_if_fair=self.objective.kind == "total")
 
     @cached_property
     def reward_spread(self) -> float:

@@ -13,9 +13,7 @@ from solvers.arrays import EPS, Bools, frozen
 from solvers.rows import Rows, reduce_rows, shortfall
 
 MAX_REWARD = 1e150
-REMEDIES = (
-    "Pass normalize=True to rescale the rows, or may_stop=True if missing mass is the chance of stopping."
-)
+REMEDIES = "Pass normalize=True to rescale the rows, or may_stop=True if missing mass is the chance of stopping."
 
 
 @dataclass(frozen=True)
@@ -100,13 +98,9 @@ class _Builder:
         remedy = f"Give a finite number, at most {MAX_REWARD:g} in size; to forbid an action, use mask=."
         if entries.pair_reward is not None:
             if (bad := np.flatnonzero(used.ravel() & ~(np.abs(entries.pair_reward) <= MAX_REWARD))).size:
-                raise InputError(
-                    f"The reward of {self.place(bad[0])} is {entries.pair_reward[bad[0]]}. {remedy}"
-                )
+                raise InputError(f"The reward of {self.place(bad[0])} is {entries.pair_reward[bad[0]]}. {remedy}")
         elif (bad := np.flatnonzero(~(np.abs(entries.reward) <= MAX_REWARD))).size:
-            raise InputError(
-                f"The reward {self.place_of_entry(bad[0])} is {entries.reward[bad[0]]}. {remedy}"
-            )
+            raise InputError(f"The reward {self.place_of_entry(bad[0])} is {entries.reward[bad[0]]}. {remedy}")
 
     def end_at_terminals(self, allowed: Bools, is_terminal: Bools, terminal_reward: str | None) -> None:
         """Give terminal states their one last step, and stop on entering those that pay nothing."""
@@ -151,9 +145,7 @@ class _Builder:
         doubtful_row = None
         if may_stop:
             if is_long.any():
-                raise InputError(
-                    f"{describe(is_long)} With may_stop=True a row may sum to less, never to more."
-                )
+                raise InputError(f"{describe(is_long)} With may_stop=True a row may sum to less, never to more.")
         elif (is_empty := allowed & (lengths == 0)).any():
             raise InputError(
                 f"{describe(is_empty)} normalize=True cannot fill it: pass may_stop=True if the action stops "
@@ -165,7 +157,7 @@ class _Builder:
             doubtful_row = describe(is_short) if is_short.any() else None
         leaks = is_short & may_stop
         # Rows that are right within rounding keep their bits, so that a saved model loads unchanged.
-        if (rescaled := (np.abs(missing) > 4 * EPS * lengths) & ~leaks).any():
+        if (rescaled := (np.abs(missing) > EPS / 2 * (lengths + 2)) & ~leaks).any():
             sums = reduce_rows(np.add, entries.probability, entries.indptr)
             entries.probability /= np.repeat(np.where(rescaled, sums, 1.0), lengths)
         entries.add_stops(np.flatnonzero(leaks), missing[leaks])

@@ -9,11 +9,13 @@ import numpy as np
 from mdpgym.envs.blueprint import Blueprint
 from mdpgym.errors import UndefinedValueError
 from mdpgym.exact.evaluation import evaluate_weights
+from mdpgym.exact.objectives import least_scale
 from mdpgym.exact.results import Solution
 from mdpgym.exact.solving import solve
 from mdpgym.models.policy import played_weights
 from mdpgym.scoring.scorer import Scorer, Value
 from mdpgym.scoring.tables import is_tabulable, table_of, weights_of
+from solvers.answer import largest
 from solvers.arrays import Floats, Ints
 from solvers.errors import ConvergenceError
 
@@ -52,10 +54,16 @@ class ModelScorer(Scorer):
 
     def value_of_weights(self, weights: Floats) -> Value:
         try:
-            evaluation = evaluate_weights(self.blueprint.mdp, weights)
+            evaluation = evaluate_weights(self.blueprint.mdp, weights, start_only=True)
+            return Value(evaluation.start_value, evaluation.error_bound)
         except (UndefinedValueError, ConvergenceError) as error:
             return Value(math.nan, math.nan, note=str(error))
-        return Value(evaluation.start_value, evaluation.error_bound)
+
+    @cached_property
+    def _noise(self) -> float:
+        # The bound covers every state, so a huge value far from the start can make it huge.
+        scale = largest(np.array([self.optimum, 1e6 * least_scale(self.blueprint.mdp.dynamics)]))
+        return min(super()._noise, 1e-6 * scale)
 
     def fingerprint(self) -> str:
         return self.blueprint.fingerprint()
@@ -67,6 +75,10 @@ class ModelScorer(Scorer):
         if mdp.average:
             gains = np.append(values, 0.0) if mdp.rows.stops.any() else values
             if np.ptp(gains) > 2 * self.solution.error_bound:
+                return None
+            try:
+                self.solution.bias  # noqa: B018
+            except ConvergenceError:
                 return None
         return np.zeros((mdp.horizon or 1, *mdp.mask.shape), dtype=np.int64)
 

@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from types import MappingProxyType
 from typing import Any, Literal
 
@@ -79,15 +80,17 @@ class Scorer(ABC):
             return value >= self.optimum
         span = self._span()
         scales = [span] if not math.isnan(span) else []
-        if abs(self.optimum) > self._noise():
+        if abs(self.optimum) > self._noise:
             scales.append(abs(self.optimum))
         scale = min(scales, default=0.0)
         # With an optimum of 0 and a uniform policy worth -infinity there is no scale, so no gap is small.
-        return self.gap(value) <= SOLVED_WITHIN * (scale if math.isfinite(scale) else 0.0) + self._noise()
+        return self.gap(value) <= SOLVED_WITHIN * (scale if math.isfinite(scale) else 0.0) + self._noise
 
     def _span(self) -> float:
         span = self.gap(self.uniform)
-        return 0.0 if span <= self._noise() else span
+        return 0.0 if span <= self._noise else span
 
+    @cached_property
     def _noise(self) -> float:
+        """A difference that may be only the error of the figures."""
         return 4 * self.optimum_error + (1e-9 * abs(self.optimum) if math.isfinite(self.optimum) else 0.0)

@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Box, Space
 
 from mdpgym.envs.blueprint import Blueprint
 from mdpgym.errors import InputError
 from mdpgym.models.policy import played_weights, policy_table, policy_weights
-from mdpgym.scoring.policies import has_memory, policy_function
+from mdpgym.scoring.policies import has_memory, policy_function, sb3_network
 from solvers.arrays import Floats
 
 MAX_TABLE = 400_000_000
@@ -26,6 +27,11 @@ def table_of(blueprint: Blueprint, policy: Any, greedy: bool) -> Floats:
     function = policy_function(policy, greedy=greedy)
     if function is None:
         return policy_table(policy, count, n_actions, blueprint.mdp.horizon, "observation")
+    if (network := sb3_network(policy)) is not None and not _alike(network.observation_space, blueprint.encoding.space):
+        raise InputError(
+            f"The network observes {network.observation_space}, which does not fit this environment's "
+            f"{blueprint.encoding.space}. Score it on the environment that it was made for."
+        )
     times = blueprint.observed_horizon or 1
     if times * count * n_actions > MAX_TABLE:
         raise InputError(
@@ -41,6 +47,11 @@ def table_of(blueprint: Blueprint, policy: Any, greedy: bool) -> Floats:
         numbers = occurring[which]
         table[clock, numbers] = function(blueprint.encoding(numbers, clock), blueprint.observation_mask[numbers])
     return table
+
+
+def _alike(ours: Space, theirs: Space) -> bool:
+    """Wrappers that rescale may change a Box's bounds, so those are not compared."""
+    return ours.shape == theirs.shape if isinstance(ours, Box) and isinstance(theirs, Box) else ours == theirs
 
 
 def weights_of(blueprint: Blueprint, policy: Any, greedy: bool) -> Floats:

@@ -22,7 +22,7 @@ def best_gains(parts: Components, request: Request) -> Gains:
         return _relative_value_iteration(parts, progress, start)
     if request.method == "linear_program":
         start = relative_values(parts.model, parts.label)
-    elif request.method == "auto" and parts.model.n_states > SMALL_MODEL:
+    elif request.method == "auto" and parts.model.n_states > SMALL_MODEL and request.share:
         gains = _relative_value_iteration(parts, progress, start)
         if (gains.errors <= parts.tolerances(gains.gain, request)).all():
             return gains

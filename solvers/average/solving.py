@@ -7,17 +7,19 @@ from functools import partial
 import numpy as np
 
 from ..answer import RELATIVE_TOLERANCE, Answer, Progress, Request, largest
-from ..arrays import Bools, Floats, Ints
-from ..chains.stationary import stationary_by_class
+from ..arrays import EPS, Bools, Floats, Ints
 from ..classes import recurrent_labels
 from ..dynamics import Dynamics
+from ..errors import ConvergenceError
 from ..graphs import Graph
 from ..quotient import solve_quotient
 from ..residuals import Precise, residuals
 from ..rows import reduce_rows
 from .components import Components, Gains
 from .gains import best_gains
-from .rest import ROUNDING, Loops, mean_sizes, solve_resting
+from .rest import EXACTLY, ROUNDING, Loops, mean_sizes, solve_resting
+
+BIAS_TOLERANCE = 1e-6  # of the largest bias or reward
 
 
 @dataclass(frozen=True)
@@ -53,13 +55,15 @@ class GainAnalysis:
             return solve_quotient(unpaid, component, inside, gain, rest_policy, choosing)
 
         chosen = choose(gains.gain)
-        inherited = np.full(model.n_states, gains.errors.max())
-        if (inherited > RELATIVE_TOLERANCE * np.abs(chosen.values)).any() and inherited[0] > request.tolerance(0.0):
-            # A state inherits only the errors of the components that it can reach.
-            worst = choose(gains.errors)
-            inherited = np.minimum(inherited, worst.values + worst.errors)
+        policy, errors = chosen.policy, chosen.errors + gains.errors.max()
+        if (errors > np.maximum(RELATIVE_TOLERANCE * np.abs(chosen.values), request.tolerance(0.0))).any():
+            # A state inherits only the errors of the components that it might choose.
+            low, high = choose(gains.gain - gains.errors), choose(gains.gain + gains.errors)
+            own = np.maximum(high.values + high.errors - chosen.values, chosen.values - low.values + low.errors)
+            if own.max() <= 2 * errors.max():
+                policy, errors = low.policy, own + 2 * EPS * np.abs(chosen.values)
         progress = gains.progress.convert(lambda gain: choose(gain).values)
-        answer = Answer(chosen.values, chosen.policy, chosen.errors + inherited, model.n_states, progress)
+        answer = Answer(chosen.values, policy, errors, model.n_states, progress)
         return cls(model, parts, gains, answer)
 
     def conserving(self) -> Bools:
@@ -69,7 +73,8 @@ class GainAnalysis:
         # Errors count only on moves between different gains, or a slow drain would pass for rounding.
         sources = np.repeat(answer.values, np.diff(model.indptr[model.first_row]))
         differing = reduce_rows(np.add, model.data * (answer.values[model.indices] != sources), model.indptr)
-        noise = (2 * answer.errors + ROUNDING * np.abs(answer.values))[model.owner] * (differing + model.leak)
+        errors = np.minimum(answer.errors, largest(model.reward))
+        noise = (2 * errors + ROUNDING * np.abs(answer.values))[model.owner] * (differing + model.leak)
         conserves = found.advantage >= -noise - ROUNDING * found.size
         conserves[answer.policy] = True
         return conserves
@@ -96,33 +101,43 @@ class GainAnalysis:
 def solve_average(model: Dynamics, request: Request) -> AverageAnswer:
     """The bias is that of the returned policy, and solves the optimality equations."""
     analysis = GainAnalysis.of(model, request)
-    answer, parts, gains = analysis.answer, analysis.parts, analysis.gains
-    if parts is not None and gains is not None and parts.model.n_rows == model.n_rows and len(gains.gain) == 1:
-        chain = model.select(answer.policy)
-        if (labels := recurrent_labels(chain.moves, chain.leak)).max() == 0:
-            return AverageAnswer(answer, partial(_centred, chain, labels, gains.relative.high))
-    if model.n_rows == model.n_states:
-        return AverageAnswer(answer, partial(_own_bias, analysis))
-    if not answer.progress.stopped_early:
-        bias = analysis.best_bias(Request())
-        if np.array_equal(bias.policy, answer.policy):
-            return AverageAnswer(answer, bias.values.copy)
-        # Rows that were taken to conserve the gain may lose it slowly, so check what this policy earns.
-        earned = GainAnalysis.of(model.select(bias.policy), request.for_stage(0.01)).answer
-        errors = np.maximum(answer.errors, np.abs(earned.values - answer.values) + earned.errors)
-        allowed = request.tol or np.maximum(RELATIVE_TOLERANCE * np.abs(answer.values), request.tolerance(0.0))
-        if (errors <= np.maximum(allowed, 2 * answer.errors)).all():
-            return AverageAnswer(replace(answer, policy=bias.policy, errors=errors), bias.values.copy)
-    return AverageAnswer(answer, partial(_own_bias, GainAnalysis.of(model.select(answer.policy), Request())))
+    answer = analysis.answer
+    if model.n_rows > model.n_states and not answer.progress.stopped_early and not _is_one_class(analysis):
+        answer = _with_best_bias(analysis, request)
+    return AverageAnswer(answer, partial(_own_bias, model, answer.policy))
 
 
-def _own_bias(analysis: GainAnalysis) -> Floats:
-    return analysis.best_bias(Request()).values
+def _is_one_class(analysis: GainAnalysis) -> bool:
+    """Whether the model is one end component and the policy has one class, so that its bias is already optimal."""
+    model, parts = analysis.model, analysis.parts
+    if parts is None or parts.model.n_rows < model.n_rows or len(parts.first_state) > 1:
+        return False
+    chain = model.select(analysis.answer.policy)
+    return recurrent_labels(chain.moves, chain.leak).max() == 0
 
 
-def _centred(chain: Dynamics, labels: Ints, relative: Floats) -> Floats:
-    """Relative values, shifted to have long-run mean 0."""
-    return relative - stationary_by_class(chain.moves, labels) @ relative
+def _with_best_bias(analysis: GainAnalysis, request: Request) -> Answer:
+    answer, policy = analysis.answer, analysis.best_bias(Request()).policy
+    if np.array_equal(policy, answer.policy):
+        return answer
+    # Rows that were taken to conserve the gain may lose it slowly, so check what this policy earns.
+    earned = GainAnalysis.of(analysis.model.select(policy), request.for_stage(0.01)).answer
+    errors = np.maximum(answer.errors, np.abs(earned.values - answer.values) + earned.errors)
+    allowed = request.tol or np.maximum(RELATIVE_TOLERANCE * np.abs(answer.values), request.tolerance(0.0))
+    is_as_good = (errors <= np.maximum(allowed, 2 * answer.errors)).all()
+    return replace(answer, policy=policy, errors=errors) if is_as_good else answer
+
+
+def _own_bias(model: Dynamics, policy: Ints) -> Floats:
+    chain = model.select(policy)
+    analysis = GainAnalysis.of(chain, EXACTLY)
+    bias = analysis.best_bias(EXACTLY)
+    unproven = analysis.gains is not None and np.isinf(analysis.gains.relative_error)
+    if unproven or not bias.bound <= BIAS_TOLERANCE * max(largest(bias.values), largest(chain.reward)):
+        raise ConvergenceError(
+            "The gain is known, but not the bias: the chain mixes so slowly that rounding decides it."
+        )
+    return bias.values
 
 
 def _without_rounding(parts: Components, gains: Gains) -> Gains:

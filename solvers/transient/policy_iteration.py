@@ -1,6 +1,6 @@
 """Howard's policy iteration."""
 
-from collections.abc import Callable
+import math
 
 import numpy as np
 
@@ -14,9 +14,6 @@ from ..residuals import residuals
 from .certificate import certify
 from .evaluation import Factorizer, PolicyValues
 
-# From a policy's values to better ones, from which to choose the next policy.
-LookAhead = Callable[[Floats], Floats]
-
 
 def policy_iteration(
     model: Dynamics,
@@ -24,7 +21,6 @@ def policy_iteration(
     progress: Progress,
     start: Floats | None,
     doubt: float = 0.0,
-    look_ahead: LookAhead | None = None,
 ) -> Answer:
     """Begins with a policy that is greedy for `start`. Runs in ordinary precision until that sees no gain.
 
@@ -47,19 +43,20 @@ def policy_iteration(
     history.is_new(policy)
     while True:
         evaluated = PolicyValues(factorizer, discount, policy)
-        values = evaluated.values
+        # Iteration is accurate only beside the largest value, which a tolerance of 0 cannot make do with.
+        refines = not progress.request.share and math.isinf(evaluated.system.relative_error)
+        values = evaluated.precise_values.high if refines else evaluated.values
         must_stop = progress.record(values, float(np.abs(values - previous).max()))
         previous = values
+        history.note(values)
         tolerance = progress.request.tolerance(largest(values))
         may_settle = model.n_states > SMALL_MODEL
-        if has_choice and not must_stop:
+        if has_choice and not must_stop and history.trusts_plain_precision:
             better, lead = improve_plainly(model, discount, policy, values)
-            if not (may_settle and lead <= tolerance * (1 - discount)):
-                if look_ahead is not None and not np.array_equal(better, policy):
-                    better = improve_plainly(model, discount, better, look_ahead(values))[0]
-                if not np.array_equal(better, policy) and history.is_new(better := stopping(better)):
-                    policy = better
-                    continue
+            is_settled = np.array_equal(better, policy) or (may_settle and lead <= tolerance * (1 - discount))
+            if not is_settled and history.is_new(better := stopping(better)):
+                policy = better
+                continue
         precise = evaluated.precise_values
         found = residuals(model, discount, precise)
         steps = 1 / (1 - discount) if discount < 1 else float(evaluated.steps.max())

@@ -183,3 +183,70 @@ def test_a_slow_drain_of_gain_is_not_taken_for_a_tie():
 def test_a_solution_can_be_sent_to_a_worker(objective):
     solution = solve(small_model(5).mdp(**objective))
     assert np.array_equal(pickle.loads(pickle.dumps(solution)).q, solution.q)
+
+
+def listed(outcomes, **options):
+    """From (state, action, next state, probability, reward) or, with a last flag, stopping outcomes."""
+    columns = list(zip(*[(*outcome, False)[:6] for outcome in outcomes], strict=True))
+    sizes = {"n_states": max(columns[0] + columns[2]) + 1, "n_actions": max(columns[1]) + 1}
+    return MDP.from_transitions(*columns, **sizes, **options)
+
+
+@pytest.mark.parametrize("risk", [1, 1e-9])
+def test_a_great_penalty_that_is_avoided_blurs_nothing(risk):
+    size, rng = 300, np.random.default_rng(0)
+    rewards = rng.random((size, 3))
+    walks = [(s, a, t % size, 1 / 3, rewards[s, a]) for s, a in np.ndindex(size, 3) for t in s + rng.integers(-3, 4, 3)]
+    risky = [outcome for s in range(size) for outcome in ((s, 3, size, risk, 0), (s, 3, s, 1 - risk, 0))]
+    trapped = listed(walks + risky + [(size, a, size, 1, -1e9) for a in range(4)], initial=0, discount=0.99)
+    solution, alone = solve(trapped), solve(listed(walks, discount=0.99))
+    assert solution.values[:size] == pytest.approx(alone.values, rel=1e-8)
+    assert np.array_equal(solution.optimal_actions[:size, :3], alone.optimal_actions)
+    figures = mdpgym.scorer_for(trapped).checkpoint(lambda state: 0)
+    assert figures["value_error"] < 1e-6
+    assert not figures["solved"]
+
+
+def test_a_gamble_of_huge_stakes_keeps_its_small_edge():
+    assert solve(listed([(0, 0, 0, 0.5, 1e16), (0, 0, 0, 0.5, 8 - 1e16)], discount=0.9)).values == pytest.approx(40)
+
+
+def test_shaping_by_a_potential_changes_totals_only_by_that_potential():
+    transitions, potential = np.array([[[0.5, 0.5], [1, 0]], [[1, 0], [8 / 9, 1 / 9]]]), np.array([4.0, -5.0])
+    rewards = np.broadcast_to(potential - potential[:, None, None], transitions.shape)
+    assert solve(MDP(transitions, rewards, discount=1)).values == pytest.approx([0, 9])
+
+
+def test_a_start_between_infinities_may_have_no_limit():
+    solution = solve(deterministic([[0], [2], [1]], [[1], [-2], [0]], discount=1, initial=[0.5, 0.5, 0]))
+    with pytest.raises(UndefinedValueError, match="from the start"):
+        solution.start_value  # noqa: B018
+
+
+def test_a_bias_that_rounding_decides_is_refused_but_the_gain_is_not():
+    size = 100
+    wells = [
+        (2 * s + coin, 0, 2 * target + flip, chance * (0.25, 0.75)[flip], (0.1, 0.7)[coin])
+        for s, coin, flip in np.ndindex(size, 2, 2)
+        for up in [0.25 if s < size // 2 else 0.75]
+        for target, chance in ((min(s + 1, size - 1), up), (max(s - 1, 0), 1 - up))
+    ]
+    solution = solve(listed(wells, average=True))
+    assert solution.values == pytest.approx(0.55)
+    with pytest.raises(ConvergenceError, match="not the bias"):
+        solution.bias  # noqa: B018
+
+
+def test_the_gain_at_the_top_of_a_ladder_that_takes_1e24_steps_to_climb():
+    top = 80
+    rungs = [outcome for s in range(top) for outcome in ((s, 0, s + 1, 0.5, 0), (s, 0, 0, 0.5, 0), (s, 1, 0, 1, 0))]
+    solution = solve(listed([*rungs, (top, 0, top, 1, 1), (top, 1, 0, 1, 2)], average=True))
+    assert solution.values == pytest.approx(1)
+    assert not solution.policy.any()
+
+
+def test_quitting_has_a_gain_of_exactly_zero():
+    size, rng = 300, np.random.default_rng(0)
+    costly = [(s, 0, t, 1 / 3, -rng.random()) for s in range(size) for t in rng.integers(size, size=3)]
+    solution = solve(listed(costly + [(s, 1, s, 1, 0, True) for s in range(size)], average=True))
+    assert not solution.values.any()
