@@ -24,7 +24,7 @@ def evaluate_table(mdp: MDP, policy: Any) -> Evaluation:
 def evaluate_weights(mdp: MDP, weights: Floats, start_only: bool = False) -> Evaluation:
     """`weights` is (1 or H, rows of `mdp.dynamics`), as `played_weights` gives.
 
-    With `start_only`, states that the policy never visits earn nothing, so they cannot spoil the start's value or bound.
+    With `start_only`, states that the policy never visits earn nothing, so they cannot spoil the start's value.
     """
     model, objective = mdp.dynamics, mdp.objective
     if objective.horizon:

@@ -49,7 +49,7 @@ class Evaluation:
         value = float(self._expected(sp.csr_array(self.mdp.initial[None, :]))[0])
         if np.isnan(value):
             raise UndefinedValueError(
-                f"The total reward has no limit from the start, which mixes {self.mdp.state_labels.describe_all(starts)}: "
+                f"The total reward has no limit from the start, over {self.mdp.state_labels.describe_all(starts)}: "
                 "endless gains and losses cancel, and leave a swing. Use a discount, a horizon or average=True."
             )
         return value
