@@ -1,6 +1,7 @@
 """Write docs/catalogue.md and its pictures from the registry: `python scripts/catalogue_page.py`."""
 
 import io
+import itertools
 import math
 from pathlib import Path
 from typing import Any
@@ -84,13 +85,15 @@ def measure(env: Any) -> tuple[list[str], str]:
 
 def draw(env: Any) -> bytes:
     if env.spec.id in WITHOUT_MODEL:
-        sheet, ((ax,),) = new_figure(1, 1, 8, 0.5)
+        sheet, ((ax,),) = new_figure(1, 1, 8, 0.6)
         shown = gymnasium.make(env.spec.id, render_mode="ansi")
-        frames = []
-        for seed in range(20):
-            shown.reset(seed=seed)
-            frames.append(shown.render())
-        ax.text(0, 0.5, max(frames, key=len).strip(), family="monospace", size=11, va="center")
+        for seed in itertools.count():
+            info = shown.reset(seed=seed)[1]
+            if 6 <= len(shown.render().split()) <= 9:
+                break
+        for _ in range(4):
+            info = shown.step(int(info["action_mask"].argmax()))[4]
+        ax.text(0, 0.5, shown.render().strip(), family="monospace", size=12, va="center")
         ax.set_axis_off()
     elif (mdp := hidden_process(env)).n_actions == 1:
         sheet, ((ax,),) = new_figure(1, 1, 5, 4.5)
