@@ -20,6 +20,7 @@ from .gains import best_gains
 from .rest import EXACTLY, ROUNDING, Loops, mean_sizes, solve_resting
 
 BIAS_TOLERANCE = 1e-6  # of the largest bias or reward
+_NO_BIAS = "The gain is known, but not the bias: the process mixes so slowly that rounding decides it."
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,9 @@ def solve_average(model: Dynamics, request: Request) -> AverageAnswer:
     answer = analysis.answer
     if model.n_rows > model.n_states and not answer.progress.stopped_early and not _is_one_class(analysis):
         answer = _with_best_bias(analysis, request)
-    return AverageAnswer(answer, partial(_own_bias, model, answer.policy))
+    if model.n_rows == model.n_states or request.tol is not None or answer.progress.stopped_early:
+        return AverageAnswer(answer, partial(_own_bias, model, answer.policy))
+    return AverageAnswer(answer, partial(_optimal_bias, replace(analysis, answer=answer)))
 
 
 def _is_one_class(analysis: GainAnalysis) -> bool:
@@ -128,15 +131,23 @@ def _with_best_bias(analysis: GainAnalysis, request: Request) -> Answer:
     return replace(answer, policy=policy, errors=errors) if is_as_good else answer
 
 
+def _optimal_bias(analysis: GainAnalysis) -> Floats:
+    """The policy's bias, once it is seen to solve the optimality equations."""
+    model, answer = analysis.model, analysis.answer
+    bias = _own_bias(model, answer.policy)
+    lead = residuals(model, 1.0, Precise.of(bias), charge=answer.values).advantage[analysis.conserving()]
+    if lead.max() > BIAS_TOLERANCE * max(largest(bias), largest(model.reward[answer.policy])) + 2 * answer.bound:
+        raise ConvergenceError(_NO_BIAS)
+    return bias
+
+
 def _own_bias(model: Dynamics, policy: Ints) -> Floats:
     chain = model.select(policy)
     analysis = GainAnalysis.of(chain, EXACTLY)
     bias = analysis.best_bias(EXACTLY)
     unproven = analysis.gains is not None and np.isinf(analysis.gains.relative_error)
     if unproven or not bias.bound <= BIAS_TOLERANCE * max(largest(bias.values), largest(chain.reward)):
-        raise ConvergenceError(
-            "The gain is known, but not the bias: the chain mixes so slowly that rounding decides it."
-        )
+        raise ConvergenceError(_NO_BIAS)
     return bias.values
 
 
