@@ -70,11 +70,15 @@ def learning_figure(results: pd.DataFrame, agents: Sequence[str], baselines: Map
 def parts_figure(standings: Sequence[Standing]) -> Figure | None:
     """None where no agent has a finite gap to show."""
     split = [standing for standing in standings if standing.parts]
-    if not any(standing.main_cause and math.isfinite(standing.row.gap) for standing in split):
+    if not any(standing.falls_short and math.isfinite(standing.row.gap) for standing in split):
         return None
     names, scale = [standing.agent for standing in split], split[0].scale
     parts = [
-        (CAUSES[cause], _CAUSE_COLOURS[cause], [s.parts[cause].size if cause in s.parts else 0.0 for s in split])
+        (
+            _cause_label(cause, split),
+            _CAUSE_COLOURS[cause],
+            [s.parts[cause].size if cause in s.parts else 0.0 for s in split],
+        )
         for cause in causes_at_work(split)
     ]
     figure, ((gap, exploring),) = new_figure(1, 2, WIDTH, 0.7 + 0.28 * len(split), width_ratios=(2, 1), sharey=True)
@@ -83,6 +87,11 @@ def parts_figure(standings: Sequence[Standing]) -> Figure | None:
     gap.set_title("The greedy policy's gap, by cause")
     exploring.set_title("What exploring costs on top")
     return figure
+
+
+def _cause_label(cause: str, standings: Sequence[Standing]) -> str:
+    kinds = {standing.parts[cause].kind for standing in standings if cause in standing.parts} - {"exact"}
+    return CAUSES[cause] + (f" ({' or '.join(sorted(kinds)).replace('_', ' ')})" if kinds else "")
 
 
 def policies_figure(extras: dict[str, Any], standings: Sequence[Standing]) -> Figure | None:

@@ -13,16 +13,16 @@ from matplotlib.figure import Figure
 from mdpgym.experiments import figures, report_words
 from mdpgym.experiments.figures_sweeps import sweep_figures
 from mdpgym.experiments.files import file_name
-from mdpgym.experiments.report_standings import CAUSES, MARKS, Standing, causes_at_work, interval, standings
+from mdpgym.experiments.report_standings import CAUSES, Standing, causes_at_work, interval, marked, standings
 from mdpgym.experiments.saved import Saved
-from mdpgym.experiments.summary import leaderboard, probability_of_improvement
+from mdpgym.experiments.summary import last_checkpoints, leaderboard, probability_of_improvement
 from mdpgym.formats.csv_cells import to_cell
 from mdpgym.formats.text import write_atomically
 from mdpgym.plots.style import number
 
 _DPI = 130
 _MOST_COMPARED = 10
-_ENOUGH_SEEDS = 10
+_SEEDS_TO_COMPARE, _ENOUGH_SEEDS = 5, 10
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,13 @@ def publish(saved: Saved) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals |= {"number": number, "interval": interval, "causes": CAUSES, "words": report_words}
+    templates.globals |= {
+        "number": number,
+        "interval": interval,
+        "marked": marked,
+        "causes": CAUSES,
+        "words": report_words,
+    }
     seeds = [standing.row.runs for own in by_env.values() for standing in own]
     page = templates.get_template("report.html").render(
         saved=saved,
@@ -67,6 +73,9 @@ def _summary(saved: Saved, by_env: dict[str, list[Standing]]) -> pd.DataFrame:
             parts, baselines = standing.parts, saved.envs[name].baselines
             row = standing.row._asdict()
             row |= {f"gap_{cause}": parts[cause].size if cause in parts else None for cause in CAUSES}
+            row["inexact_parts"] = "; ".join(
+                f"{cause}: {part.kind}" for cause, part in parts.items() if part.kind != "exact"
+            )
             row |= {"exploration": standing.exploration, "critic_error": (standing.critic or {}).get("error")}
             rows.append(row | {f"value_minus_{level}": row["value"] - value for level, value in baselines.items()})
     return pd.DataFrame(rows, columns=None if rows else ["env", "agent"])
@@ -81,11 +90,11 @@ def _overall(saved: Saved, by_env: dict[str, list[Standing]]) -> dict[str, Any] 
     # Only the best are paired, as the work and the table grow with the square of their number.
     chances = probability_of_improvement(saved.table[saved.table["agent"].isin(ranked[:_MOST_COMPARED])])
     unscored = {name: why for name in by_env if (why := report_words.why_no_score(saved, name))}
-    scored = saved.table.dropna(subset="score")
+    scored = last_checkpoints(saved.table).dropna(subset="score")
     drawn = figures.overall_figure(saved.table, leaders, agents) if len(leaders) else None
     return {
         "leaders": list(leaders.itertuples()),
-        "marks": {agent: _mark(scored[scored["agent"] == agent]) for agent in leaders["agent"]},
+        "kinds": {agent: _pooled_kind(scored[scored["agent"] == agent]) for agent in leaders["agent"]},
         "standings": {name: {standing.agent: standing for standing in own} for name, own in by_env.items()},
         "unscored": unscored,
         "unranked": ranked[len(leaders) :] if len(scored) else [],
@@ -93,16 +102,18 @@ def _overall(saved: Saved, by_env: dict[str, list[Standing]]) -> dict[str, Any] 
             name for name, env in saved.envs.items() if env.optimum_kind != "exact" and name not in unscored
         ],
         "compared": [agent for agent in ranked if agent in set(chances["agent"])],
+        "decisive": min(standing.row.runs for own in by_env.values() for standing in own) >= _SEEDS_TO_COMPARE,
         "chances": {(row.agent, row.over): row for row in chances.itertuples()},
         "picture": _save(saved, drawn, "overall"),
     }
 
 
-def _mark(scored: pd.DataFrame) -> str:
-    """What a score is that pools these rows."""
+def _pooled_kind(scored: pd.DataFrame) -> str:
+    """What a score is that pools these runs. Negative scores against a bound err the other way."""
     if (scored["value_kind"] == "estimate").any():
-        return MARKS["estimate"]
-    return MARKS["lower_bound" if (scored["optimum_kind"] == "upper_bound").any() else "exact"]
+        return "estimate"
+    bounded = scored.loc[scored["optimum_kind"] == "upper_bound", "score"]
+    return "exact" if bounded.empty else "lower_bound" if (bounded >= 0).all() else "reference"
 
 
 def _section(saved: Saved, name: str, own: list[Standing]) -> dict[str, Any]:

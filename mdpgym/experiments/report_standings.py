@@ -23,7 +23,7 @@ CAUSES = {
     "learning": "learning error",
     "unexplained": "not attributed",
 }
-MARKS = {"exact": "", "reference": "", "upper_bound": "≤ ", "lower_bound": "≥ ", "estimate": "≈ "}
+_MARKS = {"exact": "", "reference": "", "upper_bound": "≤ ", "lower_bound": "≥ ", "estimate": "≈ "}
 
 
 @dataclass(frozen=True)
@@ -78,29 +78,37 @@ class Standing:
         return critics[0] | {key: _mean([critic[key] for critic in critics]) for key in ("error", "bias", "scale")}
 
     @property
+    def falls_short(self) -> bool:
+        return self.row.gap > 0 and self.text(self.row.gap) != "0"
+
+    @property
     def main_cause(self) -> str:
-        """The key of the largest part of the gap, or "" if there is no gap or that part has no cause."""
-        parts = self.parts
-        if not parts or self.row.gap <= 0 or self.text(self.row.gap) == "0":
+        """The key of the largest part of the gap; "" if there is no gap, or if that part is not known to be a cause."""
+        if not (self.parts and self.falls_short):
             return ""
-        return max(parts, key=lambda cause: parts[cause].size).replace("unexplained", "")
+        cause, part = max(self.parts.items(), key=lambda item: item[1].size)
+        return "" if cause == "unexplained" or part.kind in ("upper_bound", "reference") else cause
 
     def text(self, figure: float, kind: str = "exact") -> str:
         """A figure in the units of the return, marked if it is a bound or an estimate."""
-        shown = number(figure, self.scale)
-        return MARKS[kind] + shown if math.isfinite(figure) and (shown != "0" or kind != "upper_bound") else shown
+        return marked(figure, kind, self.scale)
 
     def cell(self, measure: str) -> tuple[str, str]:
         """A column of the summary, and its interval unless that has no width."""
-        row, scale = self.row, 1.0 if measure == "score" else self.scale
+        row = self.row
+        figure, low, high = (getattr(row, measure + end) for end in ENDS)
         kind = "exact" if measure == "regret" else row.value_kind
         if kind == "exact" and row.optimum_kind == "upper_bound":
-            kind = {"gap": "upper_bound", "score": "lower_bound"}.get(measure, kind)
-        figure, low, high = (getattr(row, measure + end) for end in ENDS)
-        shown = self.text(figure, kind) if measure != "score" else number(figure, scale)
-        if measure == "score" and math.isfinite(figure):
-            shown = MARKS[kind] + shown
-        return shown, interval(low, high, scale)
+            # A lower optimum would move a score away from 0.
+            kind = {"gap": "upper_bound", "score": "lower_bound" if figure >= 0 else "upper_bound"}.get(measure, kind)
+        scale = 1.0 if measure == "score" else self.scale
+        return marked(figure, kind, scale), interval(low, high, scale)
+
+
+def marked(figure: float, kind: str, scale: float = 1.0) -> str:
+    """A number, with its sign if it is a bound or an estimate. A gap of at most 0 is just 0."""
+    shown = number(figure, scale)
+    return _MARKS[kind] + shown if math.isfinite(figure) and (shown != "0" or kind != "upper_bound") else shown
 
 
 def interval(low: float, high: float, scale: float = 1.0) -> str:

@@ -34,7 +34,8 @@ def problem(saved: Saved, name: str) -> str:
     extras, sentences = env.extras, [f"The aim is to maximise the {env.objective}."]
     if extras:
         sentences[0] = sentences[0].replace("the ", "the expected ", 1)
-        sentences.append(f"The model has {count(extras['states'], 'state')} and {count(extras['actions'], 'action')}.")
+        states = count(extras["states"], "state") + " (counting what the agent is shown)" * extras["hidden"]
+        sentences.append(f"The model has {states} and {count(extras['actions'], 'action')}.")
     sentences.append(_OPTIMUM_MEANS[env.optimum_kind].format(number(env.optimum, 1e9 * env.optimum_error)))
     sentences.append(f"Acting uniformly at random earns {number(env.uniform) or 'no defined value'}.")
     for baseline, value in env.baselines.items():

@@ -11,6 +11,7 @@ from mdpgym.envs.blueprint import Blueprint
 from mdpgym.exact.action_values import action_values, optimal_action_values
 from mdpgym.exact.occupancy import occupancy
 from mdpgym.exact.results import Solution
+from mdpgym.models.mdp import MDP
 from mdpgym.scoring.policies import sb3_network
 from solvers.arrays import Floats
 
@@ -34,6 +35,13 @@ class NoCriticError(Exception):
     """Says why there is nothing to compare."""
 
 
+def experience(blueprint: Blueprint, own: MDP, weights: Floats) -> Floats:
+    """(1 or H, S): the weight of each state in what a policy meets, by time if the agent's `own` problem has one."""
+    where = occupancy(blueprint.mdp, weights)
+    visits = where.visits + where.long_run * (blueprint.time_limit or _ENDLESS_EPISODE)
+    return visits if own.horizon else visits.sum(axis=0, keepdims=True)
+
+
 def critic_of(agent: Any) -> Callable[[np.ndarray], Floats]:
     """From observations to (n, A) action values or (n,) state values."""
     if (network := sb3_network(agent)) is not None:
@@ -50,11 +58,7 @@ def critic_of(agent: Any) -> Callable[[np.ndarray], Floats]:
 def critic_error(blueprint: Blueprint, goal: Solution, agent: Any, greedy: Floats, exploring: Floats) -> CriticError:
     """`goal` solves the agent's own objective. The two policies are (1 or H, rows) weights."""
     own, dynamics, view = goal.mdp, goal.mdp.dynamics, blueprint.view
-    where = occupancy(blueprint.mdp, exploring)
-    visits = where.visits + where.long_run * (blueprint.time_limit or _ENDLESS_EPISODE)
-    if not own.horizon:
-        visits = visits.sum(axis=0, keepdims=True)
-    plays = visits[:, dynamics.owner] * exploring
+    plays = experience(blueprint, own, exploring)[:, dynamics.owner] * exploring
     time, row = np.nonzero(plays)
     cases, case = np.unique(time * view.n_observations + view.shown[dynamics.owner[row]], return_inverse=True)
     clock, numbers = np.divmod(cases, view.n_observations)

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from mdpgym.errors import InputError, UndefinedValueError
+from mdpgym.exact.action_values import action_values
 from mdpgym.exact.evaluation import evaluate_weights
 from mdpgym.exact.losses import Losses
 from mdpgym.exact.memoryless import CLOSE, best_memoryless
@@ -18,6 +19,7 @@ from mdpgym.exact.solving import solve
 from mdpgym.models.mdp import MDP
 from mdpgym.models.policy import played_weights, policy_weights
 from mdpgym.models.view import View
+from mdpgym.scoring.diagnosis_critic import experience
 from mdpgym.scoring.model_scorer import ModelScorer
 from solvers.answer import largest
 from solvers.arrays import Floats
@@ -158,12 +160,33 @@ class Attribution:
         return self.scorer.value_of_weights(repaired).value
 
     def _blind_with_discount(self, own: MDP, weights: Floats, clocked: bool) -> _Rung:
+        scored = self._best_blind(self.mdp, clocked)
+        if self._is_settled(own, scored.weights):
+            reason = f"That policy is also greedy for its own values at discount {own.discount:g}."
+            return _Rung("discount", scored.own_value, scored.proven, reason)
         best = self._best_blind(own, clocked)
         perfect = weights if _reaches(own, weights, best.own_value) else best.weights
         value = self.scorer.value_of_weights(perfect).value
         found = "A perfect learner" if best.proven else "The best policy found"
         reason = f"{found} with discount {own.discount:g} and that observation earns {value:.6g}."
         return _Rung("discount", value, best.proven, reason)
+
+    def _is_settled(self, own: MDP, weights: Floats) -> bool:
+        """Whether a learner of `own` that plays so finds no better action for any observation."""
+        dynamics, visits = own.dynamics, experience(self.scorer.blueprint, own, weights)
+        times, rows = np.nonzero(visits[:, dynamics.owner])
+        worth = visits[times, dynamics.owner[rows]] * action_values(own, weights)[times, rows]
+        if not np.isfinite(worth).all():
+            return False
+        cases = np.unique(
+            times * self.view.n_observations + self.view.shown[dynamics.owner[rows]], return_inverse=True
+        )[1]
+        place = cases, dynamics.origin[rows] % own.n_actions
+        totals = np.full((cases.max() + 1, own.n_actions), -np.inf)
+        totals[place] = 0.0
+        np.add.at(totals, place, worth)
+        played = worth @ weights[times % len(weights), rows]
+        return played >= totals.max(axis=1).sum() - 1e-9 * np.abs(worth).sum()
 
     def _best_blind(self, mdp: MDP, clocked: bool) -> _Blind:
         if (mdp.objective, clocked) not in self._blind:

@@ -3,7 +3,9 @@ import io
 import pickle
 import re
 import shutil
+from dataclasses import replace
 from html.parser import HTMLParser
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -14,6 +16,7 @@ from typer.testing import CliRunner
 import mdpgym
 from mdpgym.cli.app import app
 from mdpgym.experiments.figures_sweeps import sweep_figures
+from mdpgym.experiments.report_standings import standings
 from mdpgym.experiments.report_terminal import print_summary
 
 NAMES = ["<b>=x", r"=$\frac$/../[red]", "_under"]
@@ -114,6 +117,16 @@ def test_a_folder_with_no_finished_run(lake, tmp_path):
     copy = shutil.copytree(lake.path, tmp_path / "run", ignore=shutil.ignore_patterns("runs"))
     assert CliRunner().invoke(app, ["report", str(copy)], catch_exceptions=False).exit_code == 0
     assert "15 runs did not finish" in Page(copy).text
+
+
+def test_against_an_upper_bound_figures_are_marked_and_no_cause_is_claimed(lake):
+    standing = standings(lake)["../<i>lake"][-1]
+    row = standing.row._replace(optimum_kind="upper_bound", gap=2.0, score=0.25)
+    run = SimpleNamespace(columns={"value": [0]}, extras={"parts": {"memory": [2.0, "upper_bound", ""]}})
+    bounded = replace(standing, row=row, ranked=[run])
+    assert (bounded.cell("gap")[0], bounded.cell("score")[0], bounded.main_cause) == ("≤ 2", "≥ 0.25", "")
+    assert replace(bounded, row=row._replace(score=-0.25)).cell("score")[0].startswith("≤")
+    assert replace(bounded, row=row._replace(value_kind="estimate")).cell("gap")[0] == "≈ 2"
 
 
 AWKWARD = {

@@ -4,6 +4,8 @@ import pytest
 
 import mdpgym
 from mdpgym.errors import InputError
+from mdpgym.models.pomdp import POMDP
+from mdpgym.models.view import View
 from mdpgym.scoring.diagnosis import diagnose
 
 ECONOMY, TIGER = "mdpgym/Economy-v0", "mdpgym/Tiger-v0"
@@ -182,6 +184,26 @@ def test_a_long_enough_history_leaves_nothing_to_memory():
 
     assert parts(1)["memory"] > 0.01
     assert parts(2).get("memory", 0) == pytest.approx(0, abs=1e-6)
+
+
+def test_the_discount_is_no_excuse_where_actions_do_not_affect_the_future():
+    env = gymnasium.make("mdpgym/RandomOrderChain-v0")
+    parts = sizes(diagnose(env, np.zeros(env.observation_space.n, dtype=int), agent_discount=0.5))
+    assert parts["discount"] == 0 and parts["memory"] > 0 and parts["learning"] > 0
+
+
+@pytest.mark.parametrize("horizon", [None, 3])
+def test_a_short_sighted_discount_under_hidden_state(horizon):
+    """As `fork`, but waiting leads to either of two states that look alike, and only one guess pays there."""
+    outcomes = [(0, 0, 0, 1, 1), (0, 1, 1, 0.5, 0), (0, 1, 2, 0.5, 0)]
+    outcomes += [(state, action, state, 1, 6 * (action == state - 1)) for state in (1, 2) for action in (0, 1)]
+    columns = list(zip(*outcomes, strict=True))
+    stops = np.equal(columns[0], columns[2])
+    mdp = mdpgym.MDP.from_transitions(*columns, stops, n_states=3, n_actions=2, initial=0, discount=1, horizon=horizon)
+    hidden = POMDP.from_view(View(mdp, np.array([0, 1, 1]), 2))
+    for discount, expected in [(0.2, (0, 2, 0)), (0.9, (0, 0, 2))]:
+        parts = sizes(diagnose(hidden, np.array([0, 0]), agent_discount=discount))
+        assert parts == pytest.approx(dict(zip(("memory", "discount", "learning"), expected, strict=True)), abs=1e-9)
 
 
 def test_a_critic_is_not_blamed_for_states_that_look_alike():
