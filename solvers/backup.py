@@ -3,6 +3,8 @@
 Indices are cast to unsigned, which spares Numba its test for negative ones.
 """
 
+from typing import Any
+
 import numpy as np
 from numba.extending import register_jitable
 
@@ -12,7 +14,7 @@ from .jit import kernel, reordering_kernel
 
 
 @register_jitable
-def _expectation(indptr: Ints, indices: Ints, data: Floats, row: int, values: Floats) -> float:
+def _expectation(indptr: Ints, indices: Ints, data: Floats, row: Any, values: Floats) -> float:
     total = 0.0
     for entry in range(np.uint32(indptr[np.uint32(row)]), np.uint32(indptr[np.uint32(row + 1)])):
         total += data[np.uint32(entry)] * values[np.uint32(indices[np.uint32(entry)])]
@@ -57,7 +59,7 @@ def backup(
             value = reward[np.uint32(row)] + discount * _expectation(indptr, indices, data, row, values)
             if screens:
                 ceiling[np.uint32(row)] = value - rise
-            best_row = row if value > best else best_row
+            best_row = np.int64(row) if value > best else best_row
             best = max(best, value)
         change = best - values[state]
         switches += held != best_row

@@ -9,12 +9,14 @@ from .arrays import Floats, Ints
 from .jit import kernel
 
 
-@intrinsic
 def _fused_multiply_add(context: Any, a: Any, b: Any, c: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.fma(*arguments)
 
     return types.float64(types.float64, types.float64, types.float64), generate
+
+
+_fma: Any = intrinsic(_fused_multiply_add)
 
 
 @register_jitable
@@ -32,7 +34,7 @@ def add_product(
     """Add weight * (high + low) to (total, what the total lost, the size of the terms of that loss)."""
     total, lost, lost_size = sums
     product = weight * high
-    product_error = _fused_multiply_add(weight, high, -product)
+    product_error = _fma(weight, high, -product)
     total, sum_error = two_sum(total, product)
     lost += product_error + sum_error + weight * low
     return total, lost, lost_size + abs(product_error) + abs(sum_error) + abs(weight) * low_size

@@ -26,7 +26,7 @@ def solve_horizon(model: Dynamics, discount: float, horizon: int) -> Plan:
 def evaluate_horizon(model: Dynamics, discount: float, horizon: int, weights: Floats) -> tuple[Floats, Floats, float]:
     """The values at times 0 and 1 of playing rows with (1 or H, rows) `weights`, and a bound on their error."""
     values, sizes = np.zeros((2, model.n_states)), np.zeros(horizon)
-    backward_evaluation(*model.arrays, discount, np.require(weights, np.float64, "CW"), values, sizes)
+    backward_evaluation(*model.arrays, discount, np.require(weights, np.float64, ["C", "W"]), values, sizes)
     most_rows = int(np.diff(model.first_row).max())
     return values[0], values[1], _rounding(sizes, discount, model.longest_row + 2 * most_rows)
 

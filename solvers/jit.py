@@ -11,7 +11,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 def kernel(function: _Function, **options: Any) -> _Function:
     """Compile on first use and cache on disk. Division by zero gives inf or NaN, as in NumPy."""
-    compiler = partial(numba.njit, nogil=True, error_model="numpy", **options)
+    compiler: Any = partial(numba.njit, nogil=True, error_model="numpy", **options)
     try:
         return compiler(cache=True)(function)
     except RuntimeError:  # no cache folder is writable

@@ -39,9 +39,9 @@ def residuals(
     """`reward` replaces the model's. `charge` is (S,), and is subtracted from it without rounding."""
     result = Residuals(*np.empty((3, model.n_rows)))
     earned = model.reward if reward is None else reward
-    per_state = (*values, np.zeros(model.n_states) if charge is None else charge)
-    arrays = [np.require(array, np.float64, "CW") for array in (earned, *per_state)]
-    _residuals(*model.arrays[:4], model.leak, float(discount), *arrays, *result)
+    charged = np.zeros(model.n_states) if charge is None else charge
+    earned, high, low, charged = (np.require(array, np.float64, ["C", "W"]) for array in (earned, *values, charged))
+    _residuals(*model.arrays[:4], model.leak, float(discount), earned, high, low, charged, *result)
     return result
 
 

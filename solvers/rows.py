@@ -44,7 +44,7 @@ def row_of_entries(indptr: Ints) -> Ints:
     return np.repeat(np.arange(len(indptr) - 1, dtype=np.int32), np.diff(indptr))
 
 
-def indptr_of(lengths: Ints) -> Ints:
+def indptr_of(lengths: Ints | Bools) -> Ints:
     indptr = np.zeros(len(lengths) + 1, dtype=np.int32)
     np.cumsum(lengths, out=indptr[1:])
     return indptr

@@ -41,7 +41,7 @@ def _accumulate_rows(indptr: Ints, probability: Floats, cumulative: Floats) -> N
 
 
 @register_jitable
-def draw(cumulative: Any, first: int, end: int, uniform: float) -> int:
+def draw(cumulative: Any, first: Any, end: Any, uniform: float) -> int:
     """The entry in `first:end` on which a uniform number falls. The last one takes any rounding."""
     count = end - first
     while count > 1:

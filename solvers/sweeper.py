@@ -1,6 +1,7 @@
 """The working state of value iteration and its relatives."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -68,7 +69,8 @@ class Sweeper:
         if not self._follows_policy:
             gather_policy(*model.arrays[1:], self.policy, *self._own)
             self._follows_policy = True
-        run = partial(policy_sweeps, *self._own, self._discount, self._step_size, self.values, self._scratch)
+        fixed: Any = (*self._own, self._discount, self._step_size, self.values, self._scratch)
+        run = partial(policy_sweeps, *fixed)
         if self.values is self._scratch:
             return run(most, enough, by_span)
         sweeps, left = run(min(most, 4), enough, by_span)

@@ -29,14 +29,18 @@ def check_size(n_states: int, n_actions: int, n_entries: int = 0, what: str = "T
         raise InputError(f"{what} would have {n_entries:,} transitions; the limit is {MAX_ENTRIES:,}.")
 
 
+def is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
 def whole_number(what: str, value: Any, least: int = 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, Real) or not least <= value < 2**62 or value % 1:
+    if not is_number(value) or not least <= value < 2**62 or value % 1:
         raise InputError(f"{what} is {value!r}. Give a whole number, {least} or more.")
-    return math.floor(value)
+    return int(value)
 
 
 def positive_number(name: str, value: Any) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
+    if not is_number(value) or not 0 < value < math.inf:
         raise InputError(f"{name} is {value!r}. Give a positive number.")
     return float(value)
 

@@ -149,7 +149,7 @@ class MDP(Immutable):
             raise InputError(f"replace cannot change {unknown[0]!r}. {suggestion(unknown[0], _REPLACEABLE)}")
         leaves_average = self.average and any(changes.get(name) is not None for name in ("discount", "horizon"))
         kept = {} if changes.get("average") or leaves_average else self.objective.keywords()
-        fields = {"discount": None, "horizon": None, "average": False, "layout": self.layout} | kept
+        fields: dict[str, Any] = {"discount": None, "horizon": None, "average": False, "layout": self.layout} | kept
         fields |= {"initial": self.initial} | changes
         for name, old in (("states", self.state_labels), ("actions", self.action_labels)):
             fields[name] = Labels(old.kind, len(old), changes[name]) if name in changes else old
@@ -258,7 +258,7 @@ class MDP(Immutable):
     def _fingerprint(self) -> str:
         digest = hashlib.sha256(repr((self.n_states, self.n_actions, self.objective)).encode())
         for array in (*self.rows[2:], self.initial):
-            digest.update(array)
+            digest.update(array.data)
         return digest.hexdigest()
 
     def __repr__(self) -> str:

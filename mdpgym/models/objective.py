@@ -1,13 +1,12 @@
 """What a model's rewards add up to."""
 
 from dataclasses import dataclass
-from numbers import Real
 from typing import Literal
 
 import numpy as np
 
 from mdpgym.errors import InputError
-from mdpgym.models.inputs import whole_number
+from mdpgym.models.inputs import is_number, whole_number
 
 CHOICES = "discount=0.99 (or another discount), horizon=H or average=True"
 
@@ -30,7 +29,7 @@ class Objective:
             return cls("average")
         if discount is None:
             discount = 1.0
-        if isinstance(discount, bool) or not isinstance(discount, Real) or not 0 <= discount <= 1:
+        if not is_number(discount) or not 0 <= discount <= 1:
             raise InputError(f"The discount is {discount!r}. Give a number from 0 to 1.")
         if horizon is not None:
             return cls("horizon", float(discount), whole_number("The horizon", horizon))

@@ -13,9 +13,7 @@ if TYPE_CHECKING:
     from mdpgym.models.mdp import MDP
 
 
-def policy_table(
-    policy: Any, n_cases: int, n_actions: int, horizon: int | None, case: str = "state"
-) -> Floats:
+def policy_table(policy: Any, n_cases: int, n_actions: int, horizon: int | None, case: str = "state") -> Floats:
     """(1 or H, n_cases, A) probabilities, from integer actions or float probabilities, with or without time."""
     try:
         array = np.asarray(policy)
@@ -56,7 +54,7 @@ def policy_weights(mdp: "MDP", policy: Any) -> Floats:
     """`played_weights` of a table, of a list of action names, or of a mapping from states to actions."""
     if isinstance(policy, Mapping):
         chosen = {mdp.state_labels.number(state): action for state, action in policy.items()}
-        if missing := [state for state in np.flatnonzero(~mdp.terminal) if state not in chosen]:
+        if missing := [state for state in np.flatnonzero(~mdp.terminal).tolist() if state not in chosen]:
             raise InputError(f"The policy has no action for {mdp.state_labels.describe_all(missing)}.")
         policy = [mdp.action_labels.number(chosen[s]) if s in chosen else 0 for s in range(mdp.n_states)]
     elif isinstance(policy, list | tuple) and any(isinstance(action, str) for action in policy):

@@ -44,7 +44,7 @@ def validate(
     builder.check_numbers(allowed & ~is_terminal[:, None])
     builder.end_at_terminals(allowed, is_terminal, terminal_reward)
     doubtful_row = builder.settle_sums(allowed.ravel(), may_stop, normalize)
-    arrays = (entries.indptr, entries.target, entries.probability, entries.reward, entries.stops)
+    arrays: list[Any] = [entries.indptr, entries.target, entries.probability, entries.reward, entries.stops]
     return Validated(Rows(entries.n_states, entries.n_actions, *map(frozen, arrays)), doubtful_row)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from mdpgym.errors import InputError
@@ -24,7 +25,7 @@ def plot_convergence(solutions: Solution | Mapping[str, Solution], ax: Axes | No
     named = {"iterates": solutions} if isinstance(solutions, Solution) else solutions
     if ax is None:
         ax = new_figure(1, 1, 6.4, 4.0)[1][0, 0]
-    lines = []
+    lines: list[Line2D] = []
     for index, solution in enumerate(named.values()):
         if solution.iterates is None:
             raise InputError("This solution has no iterates. Solve with keep_iterates=True.")

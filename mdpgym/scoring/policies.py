@@ -33,11 +33,7 @@ def policy_function(policy: Any, *, greedy: bool = True) -> PolicyFunction | Non
 def sb3_network(policy: Any) -> Any:
     """The SB3 algorithm or policy behind `policy`, if there is one."""
     policy = getattr(policy, "sb3_model", policy)
-    return (
-        policy
-        if any(kind.__module__.startswith("stable_baselines3.") for kind in type(policy).__mro__)
-        else None
-    )
+    return policy if any(kind.__module__.startswith("stable_baselines3.") for kind in type(policy).__mro__) else None
 
 
 def has_memory(policy: Any) -> bool:
@@ -47,7 +43,7 @@ def has_memory(policy: Any) -> bool:
 
 
 def _checked(function: Callable[[np.ndarray, Bools], Any], observations: np.ndarray, masks: Bools) -> Floats:
-    return policy_table(function(observations, masks), *masks.shape, None, "observation")[0]
+    return policy_table(function(observations, masks), len(masks), masks.shape[1], None, "observation")[0]
 
 
 def _call_on_each(function: Callable[[Any], Any], observations: np.ndarray, masks: Bools) -> np.ndarray:

@@ -6,7 +6,7 @@ from scipy import stats
 
 
 def _csr(entries, n_states, n_actions):
-    rows, columns, probabilities = map(np.concatenate, zip(*entries))
+    rows, columns, probabilities = map(np.concatenate, zip(*entries, strict=True))
     shape = (n_states * n_actions, n_states)
     return sp.csr_array((probabilities, (rows.astype(np.int32), columns.astype(np.int32))), shape=shape)
 

@@ -44,7 +44,7 @@ class Cycles:
         shortcut: float,
     ) -> "Cycles":
         """Long round trips lose the relative values to cancellation, so anchor where the chain often is."""
-        anchored_at = partial(cls, parts, factorizer, policy, shortcut * ~recurrent)
+        anchored_at = partial(cls, parts, factorizer, policy, np.where(recurrent, 0.0, shortcut))
         cycles = anchored_at(parts.best_state(np.where(recurrent, preference, -np.inf)))
         for _ in range(3):
             if (parts.highest(np.where(recurrent, cycles.steps, 0)) <= _LONG_WAY_ROUND * len(recurrent)).all():

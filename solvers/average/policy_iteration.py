@@ -44,7 +44,7 @@ def policy_iteration(parts: Components, progress: Progress, start: Floats | None
             continue
         gain, relative = cycles.solve(cycles.chain.reward)
         must_stop = progress.record(gain, float(np.abs(gain - previous).max()))
-        history.note(relative, afresh=(gain - previous > 1e-12 * np.abs(gain)).any())
+        history.note(relative, afresh=bool((gain - previous > 1e-12 * np.abs(gain)).any()))
         previous, tolerance = gain, parts.tolerances(gain, progress.request)
         if has_choice and not must_stop and history.trusts_plain_precision:
             better, lead = improve_plainly(model, 1.0, policy, relative)
@@ -79,7 +79,7 @@ def _best_classes(parts: Components, policy: Ints, incumbent: Bools) -> tuple[Bo
     if labels.max() + 1 == len(parts.first_state):
         return labels >= 0, True
     earned = stationary_by_class(chain.moves, labels) * chain.reward
-    gains = np.bincount(labels + 1, earned)
+    gains = np.bincount(labels + 1, earned).astype(np.float64)
     # Changing class undoes the work on the way there, so it must gain more than rounding.
     gains += 16 * EPS * np.bincount(labels + 1, np.abs(earned) * incumbent)
     gains[0] = -np.inf
