@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from mdpgym.models.higher_order import HigherOrderMDP, check_order
+from mdpgym.models.higher_order import HigherOrderMDP
+from mdpgym.models.higher_order_base import check_order
 from mdpgym.models.inputs import whole_number
 
 

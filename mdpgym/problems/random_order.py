@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from mdpgym.models.higher_order import HigherOrderChain, HigherOrderMDP, check_order
+from mdpgym.models.higher_order import HigherOrderChain, HigherOrderMDP
+from mdpgym.models.higher_order_base import check_order
 from mdpgym.models.inputs import whole_number
 from mdpgym.problems.parts import number, random_stream
 from solvers.arrays import Floats
