@@ -143,6 +143,8 @@ def _part_notes(standing: Standing) -> Iterator[str]:
             yield part.reason
     if math.isnan(standing.exploration):
         yield "The cost of exploring is blank, as a value of the exploring policy is undefined."
+    if standing.exploration < 0 and standing.text(standing.exploration) != "0":
+        yield "The cost of exploring is negative: the policy that explores does better than the greedy one."
     if standing.critic is None:
         yield f"The critic is not judged. {standing.typical_run.extras['notes'].get('critic', '')}"
 

@@ -31,12 +31,13 @@ def draw_parts(
     """Each part is a name, a colour and a size for each row. Returns the legend's handles.
 
     Positive parts stack to the right and negative ones to the left.
-    Each row's total is written beside it. A row with a part that is not finite shows only its total.
+    Each row's total is written beside it. An infinite part is a pale bar that runs off the scale.
     """
     _name_rows(ax, names)
     sizes = np.array([sizes for _, _, sizes in parts])
     with np.errstate(invalid="ignore"):
         totals = sizes.sum(axis=0)
+    endless = np.argwhere(sizes == np.inf)
     sizes = np.where(np.isfinite(totals) & (np.abs(sizes) > 1e-9 * abs(scale)), sizes, 0.0)
     rows, right, left = np.arange(len(names)), np.zeros(len(names)), np.zeros(len(names))
     for (_, colour, _), size in zip(parts, sizes, strict=True):
@@ -47,7 +48,9 @@ def draw_parts(
         ax.annotate(text, (end, row), xytext=(4, 0), textcoords="offset points", va="center", color=INK, size=9)
     ax.locator_params(axis="x", nbins=4)
     ax.axvline(0, color=MUTED, linewidth=0.8)
-    ax.set_xlim(1.05 * left.min(), right.max() + 0.2 * (right.max() - left.min()) or 1.0)
+    _, edge = ax.set_xlim(1.05 * left.min(), right.max() + 0.2 * (right.max() - left.min()) or 1.0)
+    for part, row in endless:
+        ax.barh(row, edge, height=0.6, color=parts[part][1], alpha=0.25)
     return [Patch(color=colour, label=name) for name, colour, _ in parts]
 
 

@@ -11,6 +11,7 @@ from mdpgym.plots.style import INK, MUTED, PALETTE, line_style, literal, number,
 from solvers.arrays import Floats
 
 _LINEAR_RANGE = 50  # times the optimum's size; a wider range would flatten the part that matters
+_ROW = 0.03  # of the height of the axes
 _MARKERS = "osDPXphd"
 _REFERENCE_DASHES = ((0, (1, 2)), (0, (6, 2, 1, 2)), (0, (3, 3)), (0, (8, 2, 1, 2, 1, 2)))
 
@@ -56,7 +57,12 @@ def draw_curves(
     for curve in banded:
         ax.update_datalim([(curve.x[0], end) for end in (*curve.low, *curve.high) if np.isfinite(end)])
     ax.autoscale_view()
-    bottom, top = ax.set_ylim(ax.get_ylim())
+    # The triangles get rows of their own beyond the data, so that none is read as a finite value.
+    below, above = (min(sum((c.y == end).any() for c in curves), len(PALETTE)) for end in (-np.inf, np.inf))
+    scale = ax.yaxis.get_transform()
+    ends = scale.transform(np.array(ax.get_ylim()))
+    room = np.array([-below, above]) * _ROW * np.ptp(ends) / (1 - _ROW * (below + above))
+    bottom, top = ax.set_ylim(*scale.inverted().transform(ends + room))
     for curve in banded:
         low, high = (np.where(np.isfinite(curve.y), end.clip(bottom, top), np.nan) for end in (curve.low, curve.high))
         colour, step = line_style(curve.style)["color"], "pre" if drawstyle == "steps-pre" else None
@@ -101,7 +107,7 @@ def _mark_infinities(ax: Axes, curves: Sequence[Curve]) -> list[Line2D]:
         touched = [curve for curve in curves if (curve.y == infinity).any()]
         for row, curve in enumerate(touched):
             x = curve.x[curve.y == infinity]
-            height = np.full(len(x), edge + inwards * 0.03 * (row % len(PALETTE)))
+            height = np.full(len(x), edge + inwards * _ROW * (row % len(PALETTE)))
             colour = line_style(curve.style)["color"]
             ax.plot(x, height, marker, color=colour, markersize=4, transform=ax.get_xaxis_transform())
         if touched:

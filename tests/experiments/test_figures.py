@@ -62,7 +62,7 @@ def test_an_unknown_environment_gets_the_nearest_name(ax):
 
 def test_parts_stack_and_an_infinite_total_is_written(ax):
     draw_parts(ax, ["a", "b"], [("first", "red", [1.0, 0.0]), ("second", "blue", [2.0, np.inf])], 1.0)
-    assert [(bar.get_x(), bar.get_width()) for bar in ax.patches] == [(0, 1), (0, 0), (1, 2), (0, 0)]
+    assert [(bar.get_x(), bar.get_width()) for bar in ax.patches] == [(0, 1), (0, 0), (1, 2), (0, 0), (0, 3.6)]
     assert [text.get_text() for text in ax.texts] == ["3", "∞"]
 
 
