@@ -10,11 +10,11 @@ from typing import Any
 from pydantic import ValidationError
 
 from mdpgym.errors import InputError, suggestion
-from mdpgym.experiments.config import AgentEntry, Config, EnvEntry, History, spelt_out_agent, spelt_out_env
+from mdpgym.experiments.config import AgentEntry, Config, Entry, EnvEntry, History, spelt_out_agent, spelt_out_env
 from mdpgym.formats.yaml_text import Document, parse_yaml, read_yaml
 
 _SPELLERS = {"envs": spelt_out_env, "agents": spelt_out_agent}
-_HOMES = {"envs": (EnvEntry, "kwargs"), "agents": (AgentEntry, "params")}
+_HOMES: dict[str, tuple[type[Entry], str]] = {"envs": (EnvEntry, "kwargs"), "agents": (AgentEntry, "params")}
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,8 @@ def plain(value: Any) -> Any:
 
 def pack(facts: Mapping[str, Any], **sections: Mapping[str, Any]) -> bytes:
     """An .npz file. `facts` is JSON data, and each section maps names to JSON data or to arrays."""
-    record, arrays = dict(facts), {}
+    record = dict(facts)
+    arrays: dict[str, Any] = {}
     for section, items in sections.items():
         arrays |= {f"{section}/{name}": item for name, item in items.items() if isinstance(item, np.ndarray)}
         record[section] = {name: item for name, item in items.items() if not isinstance(item, np.ndarray)}

@@ -59,6 +59,8 @@ def _lock(folder: Path) -> Iterator[None]:
 
 def _conflict(folder: Path, new: Manifest) -> str | None:
     """Why writing `new` here would mix with, drop or overwrite what is there."""
+    if folder.is_file():
+        return "is a file"
     if not (folder / MANIFEST).exists():
         theirs = [name for name in _WRITTEN if (folder / name).exists()]
         return f"is not a run folder, and its {theirs[0]} would be overwritten" if theirs else None
@@ -80,7 +82,7 @@ def _conflict(folder: Path, new: Manifest) -> str | None:
 
 
 def _change(before: Mapping[str, Any], after: Mapping[str, Any]) -> str | None:
-    for key in after | dict(before):
+    for key in {**after, **before}:
         was, now = (json.dumps(side.get(key), sort_keys=True) for side in (before, after))
         if was != now and before.get(key) != after.get(key):  # NaN equals only its text, and 1e5 only its number
             return (

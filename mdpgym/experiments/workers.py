@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import logging
 import os
 import signal
 import sys
@@ -100,6 +101,7 @@ class ClusterWorkers:
             raise MissingExtraError('--cluster needs Dask. Install it with: pip install "dask[distributed]"') from None
         self._dask = distributed
         try:
+            distributed.comm.resolve_address(address)  # a client that fails on this takes long to clean up
             self._client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"No Dask scheduler answers at {address}: {error}") from None
@@ -134,10 +136,13 @@ class ClusterWorkers:
                 raise InputError(
                     "The cluster has gone. Finished runs are kept, and the same command resumes."
                 ) from None
+            except Exception as error:  # `attempt` catches the run's own errors, so this is the cluster's
+                result = Mishap(f"The cluster could not load the run. Is mdpgym installed there? {error!r:.200}")
             yield numbers[future.key], result
             future.release()
 
     def close(self) -> None:
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # or it logs its attempts to reconnect
         with contextlib.suppress(OSError):
             self._client.close()
 

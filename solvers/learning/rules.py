@@ -36,7 +36,7 @@ def exploration_rate(epsilon: float, falling_steps: float, taken: int) -> float:
 
 
 @step_kernel
-def _best_action(q: Floats, first: int, second: int, mask: Bools, cell: int, uniform: float) -> int:
+def _best_action(q: Floats, first: int | np.int64, second: int, mask: Bools, cell: int, uniform: float) -> int:
     """An allowed action with the largest sum over two tables, which may be the same. Ties split evenly."""
     best, ties, chosen = -math.inf, 0, 0
     for action in range(mask.shape[1]):

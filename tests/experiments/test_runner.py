@@ -145,6 +145,8 @@ def test_someone_elses_files_are_not_overwritten(run):
     Path("results.csv").write_text("mine")
     with pytest.raises(mdpgym.InputError, match=r"its results\.csv would be overwritten"):
         run(".")
+    with pytest.raises(mdpgym.InputError, match="is a file"):
+        run("results.csv")
     assert contents(Path()) == {"results.csv": b"mine"}
 
 
