@@ -10,15 +10,40 @@ from numba.extending import register_jitable
 
 from .arrays import Floats, Ints
 from .dynamics import Dynamics
-from .jit import kernel, reordering_kernel
+from .jit import kernel
+
+# A policy's rows side by side, so that sweeps read memory in order: each state's first entry and the end of its
+# entries, then indices, data and rewards. A state has room for its longest row.
+OwnRows = tuple[Ints, Ints, Ints, Floats, Floats]
 
 
 @register_jitable
-def _expectation(indptr: Ints, indices: Ints, data: Floats, row: Any, values: Floats) -> float:
-    total = 0.0
-    for entry in range(np.uint32(indptr[np.uint32(row)]), np.uint32(indptr[np.uint32(row + 1)])):
-        total += data[np.uint32(entry)] * values[np.uint32(indices[np.uint32(entry)])]
+def _term(entry: Any, indices: Ints, data: Floats, values: Floats) -> float:
+    return data[np.uint64(entry)] * values[np.uint32(indices[np.uint64(entry)])]
+
+
+@register_jitable(forceinline=True)
+def _expectation(first: Any, end: Any, indices: Ints, data: Floats, values: Floats) -> float:
+    # Four sums at a time hide the latency of addition, and beat the processor's gather instructions.
+    entry, total = np.int64(first), 0.0
+    if end - entry >= 4:
+        second = third = fourth = 0.0
+        while entry + 4 <= end:
+            total += _term(entry, indices, data, values)
+            second += _term(entry + 1, indices, data, values)
+            third += _term(entry + 2, indices, data, values)
+            fourth += _term(entry + 3, indices, data, values)
+            entry += 4
+        total = (total + second) + (third + fourth)
+    while entry < end:
+        total += _term(entry, indices, data, values)
+        entry += 1
     return total
+
+
+@register_jitable(forceinline=True)
+def _of_row(indptr: Ints, indices: Ints, data: Floats, row: Any, values: Floats) -> float:
+    return _expectation(indptr[np.uint32(row)], indptr[np.uint32(row + 1)], indices, data, values)
 
 
 def row_values(model: Dynamics, discount: float, values: Floats) -> Floats:
@@ -26,7 +51,7 @@ def row_values(model: Dynamics, discount: float, values: Floats) -> Floats:
     return model.reward + discount * (model.moves @ values)
 
 
-@reordering_kernel
+@kernel
 def backup(
     first_row: Ints,
     indptr: Ints,
@@ -39,24 +64,29 @@ def backup(
     policy: Ints,
     ceiling: Floats,
     rise: float,
+    states: tuple[int, int],
 ) -> tuple[float, float, float, int]:
-    """improved = max over rows of r + discount * P values. `policy` switches only to a better row.
+    """improved = max over rows of r + discount * P values, in a range of states. `policy` switches only to gain.
 
     If `improved` is `values`, this is a Gauss-Seidel sweep. `ceiling` is empty, or such that no row is worth more
     than its ceiling plus `rise`; rows that cannot win are then skipped, and the others' ceilings are renewed.
+    With ceilings, `improved` must already hold the values of `policy`'s rows.
     Returns the least and greatest change, the size of the largest value, and how many states switched.
     """
     least, greatest, size, switches = np.inf, -np.inf, 0.0, 0
     screens = len(ceiling) > 0
-    for state in range(len(values)):
+    for signed_state in range(states[0], states[1]):
+        state = np.uint32(signed_state)
         held = best_row = np.int64(policy[state])
-        best = reward[np.uint32(held)] + discount * _expectation(indptr, indices, data, held, values)
         if screens:
+            best = improved[state]
             ceiling[np.uint32(held)] = best - rise
-        for row in range(first_row[state], first_row[state + 1]):
+        else:
+            best = reward[np.uint32(held)] + discount * _of_row(indptr, indices, data, held, values)
+        for row in range(first_row[state], first_row[np.uint32(signed_state + 1)]):
             if row == held or (screens and ceiling[np.uint32(row)] + rise < best):
                 continue
-            value = reward[np.uint32(row)] + discount * _expectation(indptr, indices, data, row, values)
+            value = reward[np.uint32(row)] + discount * _of_row(indptr, indices, data, row, values)
             if screens:
                 ceiling[np.uint32(row)] = value - rise
             best_row = np.int64(row) if value > best else best_row
@@ -70,32 +100,37 @@ def backup(
 
 @kernel
 def gather_policy(
-    indptr: Ints,
-    indices: Ints,
-    data: Floats,
-    reward: Floats,
-    policy: Ints,
-    own_indptr: Ints,
-    own_indices: Ints,
-    own_data: Floats,
-    own_reward: Floats,
+    indptr: Ints, indices: Ints, data: Floats, reward: Floats, policy: Ints, gathered: Ints, own: OwnRows
 ) -> None:
-    """Copy a policy's rows next to one another, so that sweeps read memory in order."""
-    end = 0
+    """Copy into `own` the rows of `policy` that differ from those `gathered` before."""
+    first, end, own_indices, own_data, own_reward = own
     for state in range(len(policy)):
         row = policy[state]
-        for entry in range(indptr[row], indptr[row + 1]):
-            own_indices[np.uint32(end)], own_data[np.uint32(end)] = indices[np.uint32(entry)], data[np.uint32(entry)]
-            end += 1
-        own_indptr[state + 1], own_reward[state] = end, reward[row]
+        if row != gathered[state]:
+            place = np.int64(first[state])
+            for entry in range(indptr[row], indptr[row + 1]):
+                own_indices[np.uint32(place)] = indices[np.uint32(entry)]
+                own_data[np.uint32(place)] = data[np.uint32(entry)]
+                place += 1
+            end[state], own_reward[state], gathered[state] = place, reward[row], row
 
 
-@reordering_kernel
+@kernel
+def policy_sweep(own: OwnRows, discount: float, step_size: float, values: Floats, out: Floats) -> tuple[float, float]:
+    """Move `values` towards r + discount * P values, into `out`. Returns the least and greatest full change."""
+    first, end, indices, data, reward = own
+    least, greatest = np.inf, -np.inf
+    for state in range(len(values)):
+        value = reward[state] + discount * _expectation(first[state], end[state], indices, data, values)
+        change = value - values[state]
+        out[state] = value if step_size == 1 else values[state] + step_size * change
+        least, greatest = min(least, change), max(greatest, change)
+    return least, greatest
+
+
+@kernel
 def policy_sweeps(
-    indptr: Ints,
-    indices: Ints,
-    data: Floats,
-    reward: Floats,
+    own: OwnRows,
     discount: float,
     step_size: float,
     values: Floats,
@@ -104,23 +139,15 @@ def policy_sweeps(
     enough: float,
     by_span: bool,
 ) -> tuple[int, float]:
-    """Move `values` towards r + discount * P values, two sweeps at a time, until the change is `enough`.
+    """Sweep `values`, twice at a time, until the change is `enough`.
 
     Returns the number of sweeps, and the last change: the largest, or the span of them all.
     """
     sweeps, left = 0, np.inf
     while sweeps < most and not left <= enough:
-        least = greatest = 0.0
-        for _ in range(2):
-            least, greatest = np.inf, -np.inf
-            for state in range(len(values)):
-                expected = _expectation(indptr, indices, data, state, values)
-                change = reward[state] + discount * expected - values[state]
-                scratch[state] = values[state] + step_size * change
-                least, greatest = min(least, change), max(greatest, change)
-            values, scratch = scratch, values
-        sweeps += 2
-        left = greatest - least if by_span else max(greatest, -least)
+        policy_sweep(own, discount, step_size, values, scratch)
+        least, greatest = policy_sweep(own, discount, step_size, scratch, values)
+        sweeps, left = sweeps + 2, greatest - least if by_span else max(greatest, -least)
     return sweeps, left
 
 
@@ -141,7 +168,9 @@ def backward_induction(
         later, now, chosen = values[time + 1], values[time], policy[time]
         for state in range(len(now)):
             chosen[state] = first_row[state]
-        sizes[time] = backup(first_row, indptr, indices, data, reward, discount, later, now, chosen, sizes[:0], 0.0)[2]
+        sizes[time] = backup(
+            first_row, indptr, indices, data, reward, discount, later, now, chosen, sizes[:0], 0.0, (0, len(now))
+        )[2]
 
 
 @kernel
@@ -164,7 +193,7 @@ def backward_evaluation(
             total = terms = 0.0
             for row in range(first_row[state], first_row[state + 1]):
                 if played[row] > 0:
-                    total += played[row] * (reward[row] + discount * _expectation(indptr, indices, data, row, later))
+                    total += played[row] * (reward[row] + discount * _of_row(indptr, indices, data, row, later))
                     terms += played[row] * abs(reward[row])
             now[state] = total
             size = max(size, terms + abs(total))

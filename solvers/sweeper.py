@@ -1,15 +1,18 @@
 """The working state of value iteration and its relatives."""
 
-from functools import partial
-from typing import Any
+from functools import cached_property, partial
 
 import numpy as np
 
 from .arrays import EPS, Floats, Ints
-from .backup import backup, gather_policy, policy_sweeps
+from .backup import OwnRows, backup, gather_policy, policy_sweep, policy_sweeps
 from .dynamics import Dynamics
+from .parallel import in_parallel
+from .rows import indptr_of
+from .twins import Twins
 
 _ENTRIES_WORTH_SCREENING = 12  # a state; for fewer, skipping a row costs about as much as summing it
+_ENTRIES_WORTH_THREADS = 3_000_000
 _SLOW = 0.6  # of the change, left after two sweeps
 
 
@@ -34,12 +37,23 @@ class Sweeper:
         self.previous = self.values if in_place else np.zeros(model.n_states)
         self.policy = np.array(model.first_row[:-1] if policy is None else policy, dtype=np.int32)
         self._scratch = self.values if in_place else np.empty(model.n_states)
-        screens = len(model.data) > _ENTRIES_WORTH_SCREENING * model.n_states and not in_place
+        self._twins = None if in_place else Twins.of(model)
+        screens = len(model.data) > _ENTRIES_WORTH_SCREENING * model.n_states and not in_place and not self._twins
         self._ceiling, self._rise = model.reward.copy() if screens else np.empty(0), 0.0
-        self._own: tuple[Ints, Ints, Floats, Floats] | None = None
-        self._follows_policy = False
+        self._gathered = np.full(model.n_states, -1, dtype=np.int32)
         if screens and start is None and policy is None:
             self.policy = model.greedy(model.reward)
+
+    @cached_property
+    def _room(self) -> OwnRows:
+        model = self._model
+        first = indptr_of(np.maximum.reduceat(np.diff(model.indptr), model.first_row[:-1]))
+        entries = np.empty(first[-1], dtype=np.int32), np.empty(first[-1])
+        return first, np.empty(model.n_states, dtype=np.int32), *entries, np.empty(model.n_states)
+
+    def _own_rows(self) -> OwnRows:
+        gather_policy(*self._model.arrays[1:], self.policy, self._gathered, self._room)
+        return self._room
 
     def back_up(self) -> tuple[float, float, float, int]:
         """Returns the least and greatest change, the size of the largest value, and how many states switched."""
@@ -50,27 +64,23 @@ class Sweeper:
             self._rise += self._discount * moved * (1 - model.leak_range[1 if moved < 0 else 0])
             size = max(self.values.max(), -self.values.min()) + abs(self._rise) + abs(moved)
             self._rise += 4 * (model.longest_row + 4) * EPS * size
+            policy_sweep(self._own_rows(), self._discount, 1.0, self.values, self.previous)
         self.values, self.previous = self.previous, self.values
-        vectors = self.previous, self.values, self.policy, self._ceiling
-        outcome = backup(*model.arrays, self._discount, *vectors, self._rise)
-        self._follows_policy &= not outcome[3]
-        return outcome
+        arrays, before = model.arrays, self.previous
+        if self._twins:
+            arrays, before = self._twins.arrays, np.concatenate([before, self._twins.distinct @ before])
+        run = partial(backup, *arrays, self._discount, before, self.values, self.policy, self._ceiling, self._rise)
+        if self.values is self.previous or len(arrays[3]) < _ENTRIES_WORTH_THREADS:
+            return run((0, model.n_states))
+        least, greatest, sizes, switches = zip(*in_parallel(run, model.n_states), strict=True)
+        return min(least), max(greatest), max(sizes), sum(switches)
 
     def sweep(self, most: int, enough: float, by_span: bool) -> tuple[int, float]:
         """Sweep under `policy` alone, until the largest change or the span of the changes is `enough`.
 
         Returns the number of sweeps, and that last change.
         """
-        model = self._model
-        if self._own is None:
-            entries = min(len(model.data), model.n_states * model.longest_row)
-            indptr, indices = np.zeros(model.n_states + 1, dtype=np.int32), np.empty(entries, dtype=np.int32)
-            self._own = (indptr, indices, np.empty(entries), np.empty(model.n_states))
-        if not self._follows_policy:
-            gather_policy(*model.arrays[1:], self.policy, *self._own)
-            self._follows_policy = True
-        fixed: Any = (*self._own, self._discount, self._step_size, self.values, self._scratch)
-        run = partial(policy_sweeps, *fixed)
+        run = partial(policy_sweeps, self._own_rows(), self._discount, self._step_size, self.values, self._scratch)
         if self.values is self._scratch:
             return run(most, enough, by_span)
         sweeps, left = run(min(most, 4), enough, by_span)

@@ -94,10 +94,10 @@ def shuffled(model, seed=0):
 
 
 def leaky(model, seed=0):
-    """A twentieth of the states stop the process with probability 0.2."""
+    """Every step costs, and a twentieth of the states stop the process with probability 0.2."""
     transitions, rewards = model
     leaks = np.random.default_rng(seed).random(len(rewards)) < 0.05
-    return sp.diags_array(np.repeat(1 - 0.2 * leaks, rewards.shape[1])) @ transitions, rewards
+    return sp.diags_array(np.repeat(1 - 0.2 * leaks, rewards.shape[1])) @ transitions, rewards - 1.1
 
 
 STANDARD = {

@@ -54,6 +54,24 @@ def test_random_models(method, leak, discount):
         assert np.abs(evaluate(mdp, loose.policy).values - loose.values).max() <= loose.error_bound + 1e-6
 
 
+@pytest.mark.parametrize("distinct", [40, 2_400])
+def test_rows_that_move_alike_or_nearly(distinct):
+    rng = np.random.default_rng(distinct)
+    kinds = rng.dirichlet(np.ones(20), distinct) @ np.eye(300)[rng.choice(300, 20, replace=False)]
+    transitions = kinds[rng.integers(distinct, size=(300, 8))]
+    two = np.flatnonzero(kinds[0])[1:3]
+    transitions[::7, :, two] = transitions[::7, :, two[::-1]]  # these hash like the rows that they came from
+    assert_optimal(solve(MDP(transitions, rng.random((300, 8)), discount=0.99), "modified_policy_iteration"))
+
+
+def test_threads_change_nothing(monkeypatch):
+    mdp = random_model(0, "none", discount=0.9)
+    alone = solve(mdp)
+    monkeypatch.setattr("solvers.sweeper._ENTRIES_WORTH_THREADS", 0)
+    monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", 3)
+    assert np.array_equal(solve(mdp).values, alone.values)
+
+
 @pytest.mark.parametrize("discount", [0.999, 1])
 def test_a_shuffled_maze(discount):
     assert_optimal(solve(shuffled(mdpgym.model_of(gymnasium.make("mdpgym/Maze-v0", size=55)), 0, discount=discount)))
