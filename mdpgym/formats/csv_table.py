@@ -64,10 +64,11 @@ def read_table(text: str, separator: str, header: Row, options: Mapping[str, Any
     if not body:
         raise InputError(f"line {header.line}: there are no rows under this header.")
     columns = _columns(header, body)
-    table = [(row.line, [_cell(row, columns.get(name)) for name in _HEADINGS]) for row in body]
-    numbers = numbers_of((cell for _, cells in table for cell in cells[3:5]), separator)
+    lines, table = [row.line for row in body], [_column(body, columns.get(name)) for name in _HEADINGS]
+    del rows, body  # they take more memory than all that follows
+    numbers = numbers_of(chain(*table[3:5]), separator)
     outcomes = []
-    for line, cells in table:
+    for line, cells in zip(lines, zip(*table, strict=True), strict=True):
         try:
             outcomes.append(_outcome(line, cells, numbers))
         except InputError as error:
@@ -75,8 +76,8 @@ def read_table(text: str, separator: str, header: Row, options: Mapping[str, Any
     return mdp_of_outcomes(outcomes, overridden(settings_above(above, numbers), options), _WORDING)
 
 
-def _cell(row: Row, position: int | None) -> str:
-    return row.cells[position] if position is not None and position < len(row.cells) else ""
+def _column(body: list[Row], position: int | None) -> list[str]:
+    return [cells[position] if position is not None and position < len(cells) else "" for _, cells in body]
 
 
 def _columns(header: Row, body: list[Row]) -> dict[str, int]:
@@ -99,7 +100,7 @@ def _columns(header: Row, body: list[Row]) -> dict[str, int]:
             raise InputError(f"{place}: costs count only in the reward column, as negative rewards. Move them there.")
         if keyword(heading) in (*SPELLINGS, "allowed", "mask", FORBIDDEN):
             raise InputError(f"{place}: {heading!r} cannot be a column. Settings go in rows above the header.")
-        cells = {_cell(row, position) for row in body}
+        cells = set(_column(body, position))
         if heading and "terminated" in absent and cells != {""} and all(map(is_flag, cells)):
             raise InputError(f"{place}: the column {heading!r} holds flags. Call it 'terminated', or remove it.")
     if missing := [name for name in _REQUIRED if name in absent]:
@@ -113,11 +114,11 @@ def _columns(header: Row, body: list[Row]) -> dict[str, int]:
     return columns
 
 
-def _outcome(line: int, cells: list[str], numbers: Numbers) -> Outcome:
+def _outcome(line: int, cells: tuple[str, ...], numbers: Numbers) -> Outcome:
     state, action, next_state, probability, reward, terminated = cells
     if not (state and action):
         raise InputError(f"the {'action' if state else 'state'} is empty. Every row needs its state and action.")
-    if next_state.lower() == FORBIDDEN and not probability:
+    if not probability and next_state.lower() == FORBIDDEN:
         return Outcome(state, action, None, place=line)
     ends = flag(terminated, "terminated")
     if not (next_state or ends):

@@ -1,12 +1,14 @@
 """A model as YAML or JSON: settings, and `transitions` by state and action, or `chain` by state."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache
 from itertools import groupby
 from typing import Any
 
+import numpy as np
 import scipy.sparse as sp
 
 from mdpgym.errors import InputError, suggestion
@@ -54,7 +56,7 @@ def parse_json(text: str, source: str) -> Document:
 
 class _Reader:
     def __init__(self, document: Document) -> None:
-        self.document, self.numbers = document, Numbers()
+        self.document, self.numbers, self.keyword = document, Numbers(), cache(keyword)
 
     def where(self, keys: _Keys) -> str:
         return self.document.place(*keys).removeprefix(self.document.source).removeprefix(", ") or "the top level"
@@ -70,14 +72,16 @@ class _Reader:
             raise self.error(keys, str(error)) from None
 
     def text(self, keys: _Keys, value: Any) -> str:
-        if not isinstance(value, str | bool) or not (text := tidy_name(str(value))):
+        if not isinstance(value, (str, bool)) or not (text := tidy_name(str(value))):
             raise self.error(keys, f"{keys[-1]!r} needs one name or number, not {repr(value)[:40]}.")
         return text
 
     def number(self, keys: _Keys, value: Any, what: str) -> float:
         text = self.text(keys, value)
-        with self.at(keys):
+        try:  # `at` would cost more than the reading
             return self.numbers(text, what)
+        except InputError as error:
+            raise self.error(keys, str(error)) from None
 
     def items(self, keys: _Keys, value: Any, expected: str) -> list[tuple[_Keys, str, Any]]:
         if not isinstance(value, dict) or not value:
@@ -88,7 +92,7 @@ class _Reader:
         known = list(dict.fromkeys(spellings.values()))
         found: dict[str, tuple[_Keys, Any]] = {}
         for place, key, item in self.items(keys, value, ", ".join(known)):
-            if (name := spellings.get(keyword(key))) is None:
+            if (name := spellings.get(self.keyword(key))) is None:
                 raise self.error(place, f"there is no key {key!r} here. {suggestion(key, known)}")
             if found.setdefault(name, (place, item))[0] != place:
                 raise self.error(place, f"{name} is given a second time. Keep one.")
@@ -132,14 +136,17 @@ class _Reader:
     def chain(self, keys: _Keys, value: Any, settings: Mapping[str, Any]) -> MarkovChain:
         rows = self.items(keys, value, "states to their next states")
         states = Names(name for _, name, _ in rows)
-        matrix = sp.dok_array((len(states), len(states)))
+        moves: defaultdict[tuple[int, int], float] = defaultdict(float)
         places: dict[int, _Keys] = {}
         for place, name, row in rows:
             if places.setdefault(state := states.number(name, "the row"), place) != place:
                 raise self.error(place, f"state {name!r} is given a second time. Keep one.")
             for where, target, probability in [] if row == {} else self.distribution(place, row):
                 with self.at(where):
-                    matrix[state, states.number(target, "the next state")] += probability
+                    moves[state, states.number(target, "the next state")] += probability
+        sources, targets = np.array(list(moves), dtype=np.int32).reshape(-1, 2).T
+        matrix = sp.csr_array((list(moves.values()), (sources, targets)), shape=(len(states), len(states)))
+        matrix.eliminate_zeros()
         return chain_of_rows(matrix, states, settings, lambda state: self.where(places[state]))
 
 

@@ -1,8 +1,10 @@
 """Models in files, told apart by their suffix."""
 
+import gc
 import io
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -39,11 +41,24 @@ def load(path: str | PathLike[str], **options: Any) -> _Model:
         raise InputError(f"There is no file {path}.")
     try:
         given = {name: value for name, value in options.items() if value is not None}
-        return _read_task(reader, path, given) if given.keys() & {"task", "rewards"} else reader(path, given)
+        with _collector_paused():
+            return _read_task(reader, path, given) if given.keys() & {"task", "rewards"} else reader(path, given)
     except InputError as error:
         message = " ".join(str(error).splitlines())
         joint = ", " if message.startswith(("line ", "at ")) else ": "
         raise InputError(message if str(path) in message else f"{path}{joint}{message}") from None
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A text file becomes millions of small containers, and searching them for cycles would double the time."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
 
 
 def _read_task(reader: _Reader, path: Path, options: dict[str, Any]) -> MDP:
@@ -101,7 +116,8 @@ def save(model: _Model, path: str | PathLike[str]) -> None:
     elif suffix not in (".csv", ".yaml", ".yml", ".json") or isinstance(model, POMDP):
         raise InputError(f"{path}: save as .npz or, for an MDP or a chain, as .csv, .yaml or .json.")
     else:
-        write_atomically(path, _text_of(model, suffix))
+        with _collector_paused():
+            write_atomically(path, _text_of(model, suffix))
 
 
 def _text_of(model: MDP | MarkovChain, suffix: str) -> bytes:

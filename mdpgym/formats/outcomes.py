@@ -8,7 +8,8 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from operator import attrgetter
+from itertools import groupby
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,22 +62,27 @@ def mdp_of_outcomes(outcomes: Sequence[Outcome], settings: Mapping[str, Any], wo
     is_terminal = np.zeros(len(states), dtype=bool)
     is_terminal[[states.number(name, "The terminal state") for name in terminal]] = True
     pairs: defaultdict[tuple[Any, Any], list[Outcome]] = defaultdict(list)
-    for outcome in outcomes:
-        pairs[states.find(outcome.state), actions.find(outcome.action)].append(outcome)
-    allowed, columns = np.zeros((len(states), len(actions)), dtype=bool), []
+    for name_pair, run in groupby(outcomes, itemgetter(0, 1)):
+        pairs[states.find(name_pair[0]), actions.find(name_pair[1])] += run
+    allowed = np.zeros((len(states), len(actions)), dtype=bool)
+    kept: list[Outcome] = []
+    rows: list[int] = []
+    arrivals: list[int | None] = []
     for (state, action), group in pairs.items():
         targets = [None if one.next_state is None else states.find(one.next_state) for one in group]
-        _check_pair(group, targets, is_terminal[state], options, wording)
+        _check_pair(group, targets, bool(is_terminal[state]), options, wording)
         if targets != [None]:
             allowed[state, action] = True
-            columns += [(state, action, to, *one[3:6]) for one, to in zip(group, targets, strict=True)]
+            kept += group
+            rows += [state * len(actions) + action] * len(group)
+            arrivals += targets
     _check_choices(pairs, allowed, is_terminal, may_omit, wording)
-    if not columns:
+    if not kept:
         raise InputError("There are no transitions.")
     options |= {"mask": allowed, "terminal": is_terminal, "initial": states.start(options.get("initial"))}
     options |= {"n_states": len(states), "n_actions": len(actions), "states": states.labels, "actions": actions.labels}
-    state, action, target, probability, reward, terminated = zip(*columns, strict=True)
-    return MDP.from_transitions(state, action, target, probability, reward, terminated, **options)
+    amounts = (list(map(attrgetter(field), kept)) for field in ("probability", "reward", "terminated"))
+    return MDP.from_transitions(*np.divmod(rows, len(actions)), arrivals, *amounts, **options)
 
 
 def _check_choices(
@@ -104,6 +110,9 @@ def _check_choices(
 def _names(outcomes: Sequence[Outcome], kind: str, may_omit: bool, wording: Wording) -> Names:
     """The states or the actions. Spellings in other letter case are one name, unless each has full rows."""
     name_of, partner_of = attrgetter(kind), attrgetter("action" if kind == "state" else "state")
+    texts = dict.fromkeys(map(name_of, outcomes))
+    if len(set(map(str.casefold, texts))) == len(texts):
+        return Names(texts)
     spellings: defaultdict[str, dict[str, Outcome]] = defaultdict(dict)
     for outcome in outcomes:
         spellings[name_of(outcome).casefold()].setdefault(name_of(outcome), outcome)
@@ -120,7 +129,6 @@ def _names(outcomes: Sequence[Outcome], kind: str, may_omit: bool, wording: Word
                 f"{name_of(second)!r} differs from {name_of(first)!r} ({wording.where(first.place)}) only in letter "
                 "case. Spell them alike, or tell them apart by more.",
             )
-    texts = dict.fromkeys(map(name_of, outcomes))
     return Names(text if text.casefold() in distinct else next(iter(spellings[text.casefold()])) for text in texts)
 
 
@@ -155,7 +163,9 @@ def _check_pair(
     first = group[0]
     pair = f"state {first.state!r}, action {first.action!r}"
     seen: dict[tuple, Outcome] = {}
+    total = 0.0
     for outcome, target in zip(group, targets, strict=True):
+        total += outcome.probability
         if (earlier := seen.setdefault((target, outcome.reward, outcome.terminated), outcome)) is not outcome:
             raise wording.error(outcome, f"this repeats {wording.where(earlier.place)} ({pair}). Keep one of them.")
         if target is None and len(group) > 1:
@@ -164,7 +174,6 @@ def _check_pair(
             raise wording.error(outcome, f"the probability is {outcome.probability:g}. Give one from 0 to 1.")
         if is_terminal and outcome.reward:
             raise wording.error(outcome, f"state {first.state!r} is listed as terminal, so it cannot pay a reward.")
-    total = sum(outcome.probability for outcome in group)
     is_short, is_long = total < 1 - SUM_TOLERANCE and not options.get("may_stop"), total > 1 + SUM_TOLERANCE
     if total == 0 or math.isinf(total) or ((is_short or is_long) and not options.get("normalize")):
         places = ", ".join(dict.fromkeys(wording.where(outcome.place) for outcome in group[:8]))

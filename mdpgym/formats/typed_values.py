@@ -12,7 +12,8 @@ _FLAGS = {
     **dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "0,0", "", "falsch", "faux", "falso"), False),
 }
 _SIGNS = str.maketrans({"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{FRACTION SLASH}": "/"} | dict.fromkeys("$€£¥"))
-_PRINTED_FLOAT = re.compile(r"-?[0-9]{1,20}\.[0-9]{4,}")  # the bulk of a large file, so it gets a short cut
+# The bulk of a large file gets a short cut: whole numbers, and those whose point cannot separate thousands.
+_PRINTED = re.compile(r"-?(?:0|[0-9]{1,20}(?!\.[0-9]{3}(?![0-9])))(?:\.[0-9]+)?(?:e-[0-9]{1,3})?")
 _WITH_MARK = {
     mark: re.compile(
         rf"[+-]?(?=[{mark}]?[0-9])(?:[0-9]*|[1-9][0-9]{{0,2}}([{other} _'\u2019])[0-9]{{3}}(?:\1[0-9]{{3}})*)"
@@ -30,7 +31,7 @@ class Numbers:
     """
 
     def __init__(self, texts: Iterable[str] = (), usual_mark: str | None = ".") -> None:
-        samples = {"0.5" if _PRINTED_FLOAT.fullmatch(text) else text for text in texts}
+        samples = {("0.5" if "." in text else "0") if _PRINTED.fullmatch(text) else text for text in set(texts)}
         readings = [_readings(part) for text in samples for part in _bare(text)[0].split("/")]
         marks = {mark for reading in readings if len(reading) == 1 for mark in reading}
         self._decided = marks.pop() if len(marks) == 1 else None
@@ -38,7 +39,7 @@ class Numbers:
         self._known: dict[str, float] = {}
 
     def __call__(self, text: str, what: str) -> float:
-        if _PRINTED_FLOAT.fullmatch(text):
+        if _PRINTED.fullmatch(text):
             return float(text)
         if text not in self._known:
             bare, sign, scale = _bare(text)
@@ -89,9 +90,9 @@ def is_flag(text: str) -> bool:
 
 
 def flag(text: str, what: str) -> bool:
-    if not is_flag(text):
+    if (value := _FLAGS.get(text.lower())) is None:
         raise InputError(f"{what} is {text[:40]!r}. Write true or false.")
-    return _FLAGS[text.lower()]
+    return value
 
 
 def tidy_name(text: str) -> str:
