@@ -1,4 +1,5 @@
 import runpy
+import shutil
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,10 @@ ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.parametrize("config", sorted(ROOT.glob("configs/*.yaml")), ids=lambda path: path.stem)
-def test_every_shipped_config_runs(run, config):
+def test_every_shipped_config_runs(run, config, request):
+    if config.stem == "treebank":  # it names a corpus that users download
+        Path("ud").symlink_to(request.getfixturevalue("data_folder").resolve() / "ud")
+        config = shutil.copy(config, ".")
     envs = read_config(config)[0].envs
     shorter = ["seeds=1", "checkpoints=1", *(f"envs.{number}.steps=600" for number in range(len(envs)))]
     saved = mdpgym.run_experiment(config, overrides=shorter)
