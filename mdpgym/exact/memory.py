@@ -8,7 +8,7 @@ import numpy as np
 
 from mdpgym.errors import InputError
 from mdpgym.exact.evaluation import evaluate_table
-from mdpgym.exact.memoryless import CLOSE, best_memoryless
+from mdpgym.exact.memoryless import CLOSE, best_memoryless, meeting_distance
 from mdpgym.exact.pomdp import Kind, best_return
 from mdpgym.models.product import compose, grown_from, memory_length
 from mdpgym.models.view import Model, View
@@ -44,7 +44,8 @@ class MemoryCurve:
     def __repr__(self) -> str:
         lines = [f"Best {self.objective}"]
         for order, lower, upper, exact in zip(self.orders, self.lower, self.upper, self.exact, strict=True):
-            lines.append(f"  window {order}: " + (f"{upper:.6g}" if exact else f"from {lower:.6g} to {upper:.6g}"))
+            value = f"{(lower + upper) / 2:.6g}" if exact else f"from {lower:.6g} to {upper:.6g}"
+            lines.append(f"  window {order}: {value}")
         lines.append(f"  any memory: {'' if self.optimum_kind == 'exact' else 'at most '}{self.optimum:.6g}")
         return "\n".join([*lines, f"  uniform policy: {self.uniform:.6g}"])
 
@@ -64,18 +65,17 @@ def memory_curve(model: Model, orders: Iterable[int] = (1, 2, 3), *, actions: bo
     view = model.view()
     windows = [_windowed(view, order, bool(actions)) for order in reversed(lengths)][::-1]  # too large fails first
     optimum, error, kind = best_return(view)
-    bounds = np.empty((len(lengths), 2))
+    bounds, exact = np.empty((len(lengths), 2)), np.zeros(len(lengths), dtype=bool)
     for place, (window, suffices) in enumerate(windows):
         if kind == "exact" and suffices:
-            bounds[place] = optimum - error, optimum + error
+            bounds[place], exact[place:] = (optimum - error, optimum + error), True
         else:
             best = best_memoryless(window, ceiling=optimum + error)
             bounds[place] = best.lower, best.upper
     # A longer window can ignore its oldest part.
     lower, upper = np.maximum.accumulate(bounds[:, 0]), np.minimum.accumulate(bounds[::-1, 1])[::-1]
     mdp = view.mdp
-    scale = np.maximum(np.abs(np.nan_to_num(upper, posinf=0.0, neginf=0.0)), np.abs(mdp.rewards).max())
-    exact = lower + 2 * error + CLOSE * scale >= upper
+    exact |= lower + [2 * meeting_distance(mdp, value) for value in upper] >= upper
     uniform = evaluate_table(mdp, np.full(mdp.mask.shape, 1 / mdp.n_actions)).start_value
     arrays = frozen(lower), frozen(upper), frozen(exact)
     return MemoryCurve(tuple(lengths), *arrays, optimum, kind, uniform, str(mdp.objective))
@@ -91,6 +91,7 @@ def _windowed(view: View, order: int, actions: bool) -> tuple[View, bool]:
     window = Window(view.n_observations, order, mdp.n_actions if actions else 0)
     product, _, memory = compose(mdp, view.shown, window, f"A window of {order}", "Use smaller orders.")
     windows, shown = np.unique(memory, return_inverse=True)
-    ambiguous = windows[np.bincount(shown[~product.terminal], minlength=len(windows)) > 1]
+    deciding = ~product.terminal | (np.ptp(product.rewards, axis=1) > 0)  # a terminal state may pay by the action
+    ambiguous = windows[np.bincount(shown[deciding], minlength=len(windows)) > 1]
     # A window that still has padding holds the whole episode, so it loses nothing even if it leaves the state open.
     return View(product, shown, len(windows)), bool((ambiguous % window.base == window.base - 1).all())

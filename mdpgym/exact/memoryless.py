@@ -9,7 +9,9 @@ import numpy as np
 
 from mdpgym.errors import UndefinedValueError
 from mdpgym.exact.memoryless_cells import Cells
+from mdpgym.exact.objectives import least_scale
 from mdpgym.exact.solving import solve
+from mdpgym.models.mdp import MDP
 from mdpgym.models.view import View
 from solvers.arrays import Bools, Floats, Ints
 from solvers.errors import ConvergenceError
@@ -17,6 +19,14 @@ from solvers.errors import ConvergenceError
 CLOSE = 1e-7  # bounds this near, beside the size of the values, have met
 _WORK = 7e8
 _LEAST_SOLVES, _MOST_HALVINGS = 12, 6
+
+
+def meeting_distance(mdp: MDP, value: float) -> float:
+    """How near two bounds on `value` must be to count as one number.
+
+    A value of 0 takes its scale from the smallest reward: the largest may be a penalty that is never paid.
+    """
+    return CLOSE * max(abs(value) if math.isfinite(value) else 0.0, 1e6 * least_scale(mdp.dynamics))
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +79,7 @@ class _Search:
         self.lower, self.best = -math.inf, options[:, 0]
 
     def aim(self, ceiling: float) -> None:
-        scale = max(abs(ceiling) if math.isfinite(ceiling) else 0.0, np.abs(self._cells.mdp.rewards).max())
-        self._ceiling, self._close = ceiling, 0.5 * CLOSE * scale
+        self._ceiling, self._close = ceiling, 0.5 * meeting_distance(self._cells.mdp, ceiling)
 
     def offer(self, table: Floats) -> float:
         self._solves -= 1

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from mdpgym.errors import InputError
+from mdpgym.exact.memoryless import meeting_distance
 from mdpgym.exact.occupancy import occupancy
 from mdpgym.exact.results import Solution
 from mdpgym.exact.solving import solve
@@ -18,7 +19,7 @@ from mdpgym.models.pomdp import POMDP, pomdp_of
 from mdpgym.models.product import grown_from
 from mdpgym.models.view import View
 from solvers.answer import largest
-from solvers.arrays import Floats, Ints
+from solvers.arrays import Bools, Floats, Ints
 from solvers.errors import ConvergenceError
 from solvers.pomdp.beliefs import Hidden
 from solvers.pomdp.point_based import MOST_NUMBERS, PointBased
@@ -27,7 +28,6 @@ from solvers.product import with_forbidden_played
 
 DEFAULT_TOLERANCE, DEFAULT_TIME_LIMIT = 1e-3, 60.0
 _UNFOLDING_WORK, _POINT_WORK = 1e6, 1e9
-_EXACT_WITHIN = 1e-7  # of the size of the value, or of the rewards
 
 Kind = Literal["exact", "upper_bound"]
 
@@ -101,8 +101,8 @@ def solve_pomdp(pomdp: POMDP, tol: float | None = None, time_limit: float | None
         if not gained:
             break
     below = solver.below
-    act = partial(_by_plan, below.vectors[below.useful], below.layer[below.useful], below.action[below.useful])
-    return Bounds(pomdp, lower, upper, upper <= lower + tol, act)
+    plans = below.vectors[below.useful], below.layer[below.useful], below.action[below.useful]
+    return Bounds(pomdp, lower, upper, upper <= lower + tol, partial(_by_plan, *plans, pomdp.mdp.mask))
 
 
 def _enclosure(value: float, error: float, kind: Kind) -> tuple[float, float]:
@@ -113,8 +113,11 @@ def _by_state(policy: Ints, belief: Floats, step: int) -> Any:
     return policy[step, belief.argmax()]
 
 
-def _by_plan(vectors: Floats, steps: Ints, actions: Ints, belief: Floats, step: int) -> Any:
-    return actions[np.where(steps == step, vectors @ belief, -np.inf).argmax()]
+def _by_plan(vectors: Floats, steps: Ints, actions: Ints, mask: Bools, belief: Floats, step: int) -> Any:
+    """A plan may open with a forbidden action, which stands for a random allowed one and can tie with the best."""
+    values = np.where(steps == step, vectors @ belief, -np.inf)
+    allowed = mask[belief > 0][:, actions].all(axis=0)
+    return actions[np.where(allowed | ~allowed.any(), values, -np.inf).argmax()]
 
 
 def best_return(view: View) -> tuple[float, float, Kind]:
@@ -133,8 +136,7 @@ def best_return(view: View) -> tuple[float, float, Kind]:
     if kind == "exact" or not _has_points(pomdp, 100):
         return value, error, kind
     solver = _point_based(pomdp)
-    close = _EXACT_WITHIN * max(abs(value), np.abs(pomdp.mdp.rewards).max())
-    while (upper := min(solver.upper, value + error)) - solver.lower > close:
+    while (upper := min(solver.upper, value + error)) - solver.lower > meeting_distance(pomdp.mdp, upper):
         if not _can_afford(solver) or not solver.tighten():
             return min(solver.upper, upper), 0.0, "upper_bound"
     return (solver.lower + upper) / 2, (upper - solver.lower) / 2, "exact"

@@ -104,3 +104,27 @@ def test_seeing_nothing_still_meets_forbidden_actions():
 def test_bad_orders(orders, message):
     with pytest.raises(InputError, match=message):
         memory_curve(delayed_parity(), orders)
+
+
+def recalled_cue(penalty):
+    """A cue, a step that tells which it was, and then a terminal state that pays 1 for naming it."""
+    rewards = np.zeros((6, 3))
+    rewards[4, 0], rewards[5, 1], rewards[:, 2] = 1, 1, penalty
+    moves, start = np.eye(6, k=2)[:, None].repeat(3, axis=1), [0.5, 0.5, 0, 0, 0, 0]
+    mdp = MDP(moves, rewards, discount=1, initial=start, terminal_reward="pay")
+    return mdpgym.POMDP(mdp, np.eye(5)[[0, 1, 2, 3, 4, 4]])
+
+
+def test_a_choice_in_a_terminal_state_needs_memory_too():
+    curve = memory_curve(recalled_cue(0), [1, 2])
+    assert curve.exact.all() and curve.lower == pytest.approx([0.5, 1]) and curve.upper == pytest.approx([0.5, 1])
+
+
+def test_a_penalty_that_is_never_paid_does_not_make_a_window_exact():
+    moves, rewards, _, start = random_arrays(1, 5, 3)
+    rewards[:, 2] = -1e9
+    curve = memory_curve(
+        mdpgym.POMDP(MDP(moves, rewards, initial=start, horizon=3), np.eye(2)[[0, 0, 1, 1, 1]]), [0, 1]
+    )
+    assert (curve.upper - curve.lower)[curve.exact].max(initial=0) < 1e-5
+    assert curve.upper[0] - curve.lower[0] < 1

@@ -165,3 +165,20 @@ def test_a_fair_gamble_for_ever_is_worth_nothing():
 def test_bad_options(options):
     with pytest.raises(InputError, match="positive number"):
         mdpgym.solve(tiger(), **options)
+
+
+def test_a_penalty_that_is_never_paid_does_not_make_wide_bounds_exact(monkeypatch):
+    monkeypatch.setattr(solving, "_POINT_WORK", 2e7)
+    stay, reset = np.eye(2), np.full((2, 2), 0.5)
+    mdp = MDP(
+        [stay, reset, reset, stay], [[-1, -100, 10, -1e9], [-1, 10, -100, -1e9]], discount=0.95, action_first=True
+    )
+    pomdp = POMDP(mdp, [[[0.85, 0.15], [0.15, 0.85]], reset, reset, reset])
+    value, _, kind = best_return(pomdp.view())
+    assert kind == "upper_bound" and value >= TIGER
+
+
+def test_the_action_of_a_plan_is_allowed():
+    moves, rewards, channel, start = random_arrays(0, n_actions=2)
+    mdp = MDP(moves, rewards, initial=start, mask=[[0, 1]] * 3, discount=0.5)
+    assert mdpgym.solve(POMDP(mdp, channel)).action(start) == 1
