@@ -55,7 +55,7 @@ def test_beliefs_in_tiger_and_the_optimal_policy_on_them():
     assert sorted(env.step(0)[0]) == pytest.approx([0.15, 0.85])
     found = mdpgym.evaluate(env, Agent(lambda b: (b.max(axis=1) > 0.95) * (2 - b.argmax(axis=1))))
     assert found.kind == "estimate"
-    assert abs(found.start_value - 19.371368) < found.error_bound < 2.5
+    assert abs(found.start_value - 19.371368) < found.error_bound < 7
     with pytest.raises(InputError, match="cannot be indexed by a belief"):
         mdpgym.evaluate(env, [0, 0, 0])
 
@@ -76,3 +76,11 @@ def test_a_recurrent_network_is_estimated_as_it_plays_and_no_global_stream_moves
         returns, going = returns + going * 0.5**time * rewards, going & ~ended
     assert found.kind == "estimate"
     assert abs(found.start_value - returns.mean()) < found.error_bound + 3 * returns.std() / 1000**0.5 < 1
+
+
+@pytest.mark.parametrize(("objective", "truth"), [({"discount": 0.95}, -0.019), ({"horizon": 30}, -0.029)])
+def test_the_interval_covers_a_trap_that_no_episode_fell_into(objective, truth, few_steps):
+    moves = np.array([[0, 0.999, 0.001], [0, 1, 0], [0, 0, 1]])[:, None]
+    mdp = mdpgym.MDP(moves, [0, 0, -1], initial=0, **objective)
+    found = estimate(blueprint_of(mdp), Agent(lambda seen: np.zeros(len(seen), dtype=int)))
+    assert found.value == 0 and abs(truth) < found.error < 0.5
