@@ -12,6 +12,7 @@ from mdpgym.envs.blueprint import Blueprint
 from mdpgym.errors import InputError
 from mdpgym.wrappers.copies import Copies, own_generator, replace_forbidden
 from mdpgym.wrappers.effects import Effect, traits_of
+from mdpgym.wrappers.stack import layers_of
 from solvers.arrays import Bools
 
 _MASK_KEYS = ("action_mask", "_action_mask", "forbidden_action", "_forbidden_action")
@@ -44,6 +45,7 @@ class EffectWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         self._generator = np.random.default_rng()
         self._memory: Any = None
         self._mask: Any = None
+        self._restarter = next((one for one in layers_of(env) if isinstance(one, gymnasium.wrappers.Autoreset)), None)
 
     def wrap_blueprint(self, inner: Blueprint) -> Blueprint:
         return self.effect.describe(inner)
@@ -52,6 +54,9 @@ class EffectWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         observation, info = self.env.reset(seed=seed, options=options)
         if seed is not None:
             self._generator = own_generator(self.effect, seed)
+        return self._started(observation, info)
+
+    def _started(self, observation: Any, info: dict) -> tuple[Any, dict]:
         seen, clock = self.effect.read(observation)
         self._memory = self.effect.start(seen, self._generator)
         return self.effect.show(self._memory, observation, clock), self._passed_on(info, False)
@@ -60,6 +65,10 @@ class EffectWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         effect, memory, forbidden = self.effect, self._memory, False
         if memory is None:
             raise gymnasium.error.ResetNeeded("No episode is running. Call reset() first.")
+        if self._restarter is not None and self._restarter.autoreset:
+            observation, *outcome, info = self.env.step(action)
+            observation, info = self._started(observation, info)
+            return observation, *outcome, info  # type: ignore[return-value]
         if effect.uses_actions:
             action = self._checked(action)
             if forbidden := self._mask is not None and not self._mask[action]:

@@ -149,3 +149,8 @@ def test_a_bad_action_never_enters_the_window():
     env.reset(seed=0)
     with pytest.raises(InputError, match="from 0 to 1"):
         env.step(2)
+
+
+def test_a_window_starts_afresh_when_an_inner_autoreset_does():
+    env = HistoryWrapper(gymnasium.wrappers.Autoreset(gymnasium.wrappers.TimeLimit(ring(), 2)), 2, "stack")
+    assert shown(env, [0] * 4) == [[0, 3], [1, 0], [2, 1], [0, 3], [1, 0]]
