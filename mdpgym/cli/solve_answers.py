@@ -115,10 +115,12 @@ def _objective(mdp: MDP) -> dict[str, Any]:
 def _of_bounds(mdp: MDP, bounds: Any) -> Answer:
     """The best return lies between the bounds, so their middle is within half their distance of it."""
     lower, upper = float(bounds.lower), float(bounds.upper)
-    middle, error = (lower, 0.0) if lower == upper else ((lower + upper) / 2, (upper - lower) / 2)
-    advice = "" if bounds.converged else "; a larger --time-limit may narrow this"
-    # The printed ends are moved outwards by more than their rounding.
-    ends = f"between {lower - 1e-8 * abs(lower):.9g} and {upper + 1e-8 * abs(upper):.9g}"
+    middle, error = float(bounds.start_value), float(bounds.error_bound)
+    if np.isinf(middle):
+        ends, advice = f"{middle}", "; the sum grows for ever, so try --discount or --horizon"
+    else:  # the printed ends are moved outwards by more than their rounding
+        ends = f"between {lower - 1e-8 * abs(lower):.9g} and {upper + 1e-8 * abs(upper):.9g}"
+        advice = "" if bounds.converged else "; a larger --time-limit may narrow this"
     facts = {"objective": str(mdp.objective), "optimum": f"{ends} from the start, with the state hidden{advice}"}
     data = {"start_value": middle, "error_bound": error, "lower": lower, "upper": upper, "converged": bounds.converged}
     return Answer(facts, lambda: data | _objective(mdp))

@@ -117,3 +117,10 @@ def test_list():
     assert all(name in listed for name in gymnasium.registry if name.startswith("mdpgym/"))
     assert "q-learning" in listed
     assert "size=10, cost=0.01" in run("list", "DeepSea")
+
+
+def test_a_hidden_cost_that_never_ends_is_minus_infinity(tmp_path):
+    head = "discount: 1\nvalues: cost\nstates: 2\nactions: 1\nobservations: 1\n"
+    (path := tmp_path / "wear.pomdp").write_text(head + "T: 0 uniform\nO: 0 uniform\nR: 0 : 1 : * : * 5\n")
+    assert "-inf from the start" in (text := run("solve", path)) and "--discount" in text
+    assert solved(path)["start_value"] == "-inf"
