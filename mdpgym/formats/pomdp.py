@@ -17,7 +17,7 @@ from mdpgym.models.labels import Labels
 from mdpgym.models.mdp import MDP
 from mdpgym.models.objective import Objective
 from mdpgym.models.pomdp import POMDP
-from mdpgym.models.product import MAX_STATES, check_growth
+from mdpgym.models.product import MAX_STATES, MAX_TRANSITIONS, check_growth
 from solvers.arrays import Floats
 from solvers.product import through_channel
 
@@ -150,6 +150,8 @@ class _Reader:
         if len(shape) > 2:
             tokens.fail("R needs an action and a state, as in 'R: action : state'.")
         shorthand = tokens.skip("uniform", "identity", "reset") if shape and name != "R" else ""
+        if table.n_assigned > MAX_TRANSITIONS:  # a few words, such as identity, can stand for millions of cells
+            tokens.fail(f"{name} has been given {table.n_assigned:,} cells so far; the limit is {MAX_TRANSITIONS:,}.")
         if shorthand == "uniform":
             table.fill(index, 1 / shape[-1], line)
         elif shorthand == "identity" and len(shape) == 2 and shape[0] == shape[1]:

@@ -23,6 +23,7 @@ class Table:
     def __init__(self, name: str, shape: tuple[int, ...]) -> None:
         self.name, self.shape = name, shape
         self.lines: list[int] = []
+        self.n_assigned = 0
         self._single: list[tuple[int, ...]] = []
         self._values: list[float] = []
         self._blocks: list[Cells] = []
@@ -36,6 +37,7 @@ class Table:
     def assign(self, index: tuple[int, ...], places: tuple[Ints, ...], values: Floats, line: int) -> None:
         """These values at `places` along the remaining axes, and 0 in the other cells that begin with `index`."""
         self.fill(index, 0.0, line)
+        self.n_assigned += len(values)
         full = np.array(np.broadcast_arrays(*index, *places), dtype=np.int64)
         self._blocks.append(Cells(full, values, np.full(len(values), len(self.lines))))
         self.lines.append(line)
@@ -83,6 +85,7 @@ class Table:
             for axis in free[axes]:
                 flat = (flat[:, None] + strides[axis] * np.arange(self.shape[axis])).ravel()
             keys.append(flat)
-        index = np.array(np.unravel_index(np.unique(np.concatenate(keys)), self.shape))
+        ordered = np.sort(np.concatenate(keys))  # np.unique hashes, which is many times slower on millions of keys
+        index = np.array(np.unravel_index(ordered[np.diff(ordered, prepend=-1) > 0], self.shape))
         values, statement = self.look_up(index)
         return Cells(index[:, values != 0], values[values != 0], statement[values != 0])

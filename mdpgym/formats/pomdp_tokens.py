@@ -10,7 +10,7 @@ from mdpgym.errors import InputError
 from solvers.arrays import Floats
 
 KEYWORDS = ("discount", "values", "states", "actions", "observations", "start", "t", "o", "r")
-NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _WORD = re.compile(r":|[^\s:]+")
 
 
@@ -56,7 +56,7 @@ class Tokens:
         """The next statement's keyword, in lower case, such as "t" or "start include"."""
         word = self.take("a keyword")
         if NUMBER.fullmatch(word):
-            self.fail(f"the number {word} is one too many for the entry before it.")
+            self.fail(f"the number {word[:40]} is one too many for the entry before it.")
         if word.lower() not in KEYWORDS:
             nearest = difflib.get_close_matches(word.lower(), KEYWORDS, n=1)
             remedy = f"Did you mean {nearest[0]!r}?" if nearest else "Begin a comment with #."

@@ -180,3 +180,16 @@ def test_a_file_of_costs_and_a_malformed_one(data_folder):
     assert (bridge.n_actions, bridge.discount, bridge.mdp.rewards[-1, -1]) == (12, 1, -4018)
     with pytest.raises(InputError, match="line 3: values is 'rewards'"):
         read_pomdp(data_folder / "pomdp" / "ejs4.POMDP")
+
+
+def test_shorthands_cannot_pile_up_without_limit(read, monkeypatch):
+    monkeypatch.setattr("mdpgym.formats.pomdp.MAX_TRANSITIONS", 8)
+    with pytest.raises(InputError, match="line 7: T has been given 9 cells"):
+        read(HEAD + "T: 0 identity\n" * 5)
+
+
+def test_a_very_long_word_is_refused_in_a_short_line(read):
+    for word in ("1" * 200_000 + "x", "1" * 200_000):
+        with pytest.raises(InputError, match="line 5") as error:
+            read(HEAD + "T: 0 identity\n" + word)
+        assert len(str(error.value)) < 300
