@@ -3,6 +3,7 @@
 import gc
 import io
 import json
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from os import PathLike
@@ -131,9 +132,13 @@ def _text_of(model: MDP | MarkovChain, suffix: str) -> bytes:
     elif suffix == ".json":
         data = f"{json.dumps(documents.document_of(model), indent=1, ensure_ascii=False)}\n".encode()
     else:
+        document = documents.document_of(model)
+        # Writing YAML is slow, and it is longer than JSON without quotes or spaces.
+        if len(re.sub(r'\\u....|["\\ ]', "", json.dumps(document))) > most:
+            raise too_large
         yaml, stream = YAML(typ="safe", pure=True), io.BytesIO()
         yaml.representer.sort_base_mapping_type_on_output = False
-        yaml.dump(documents.document_of(model), stream)
+        yaml.dump(document, stream)
         data = stream.getvalue()
     if len(data) > most:
         raise too_large

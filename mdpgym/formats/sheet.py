@@ -6,7 +6,6 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from mdpgym.errors import InputError
@@ -16,7 +15,7 @@ from mdpgym.formats.typed_values import Numbers, keyword, tidy_name
 
 SEPARATORS = "\t;|,"  # the comma is last, as it may be a decimal mark
 MOST_TITLE_ROWS = 100
-_MOST_REMEMBERED = 100_000
+_TIDY = re.compile("[!-&(-~]*")  # ASCII without spaces or apostrophes
 
 
 class Row(NamedTuple):
@@ -37,10 +36,9 @@ def rows_of(text: str, separator: str) -> Iterator[Row]:
     """The rows that hold something."""
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     line = 1
-    tidied = lru_cache(_MOST_REMEMBERED)(lambda cell: from_cell(tidy_name(cell)))  # cells repeat, so share them
     try:
         for raw in reader:
-            cells = list(map(tidied, raw))
+            cells = raw if _TIDY.fullmatch("".join(raw)) else [from_cell(tidy_name(cell)) for cell in raw]
             while cells and not cells[-1]:
                 cells.pop()
             if cells:
