@@ -3,6 +3,7 @@
 Memory is how far the process's peak rose, the input included. A case takes a size and returns the work to time.
 """
 
+import copy
 import multiprocessing
 import resource
 import sys
@@ -60,7 +61,7 @@ def from_function(states):
 
 def from_gymnasium(states):
     lake = gymnasium.make("FrozenLake-v1", desc=generate_random_map(isqrt(states), 0.9, seed=0))
-    return partial(mdpgym.from_gymnasium, lake, discount=0.99)
+    return lambda: mdpgym.from_gymnasium(copy.copy(lake.unwrapped), discount=0.99)  # a copy is verified afresh
 
 
 def family(name, dial, power, size):
@@ -166,7 +167,7 @@ FAMILIES = {  # the dial, the power of it by which the model grows, and that pow
     "DeepSea": ("size", 2, 500**2),
     "FourRooms": ("size", 2, 100**2),
     "Maze": ("size", 2, 100**2),
-    "RandomOrderChain": ("size", 3, 80**3),
+    "RandomOrderChain": ("size", 4, 40**4),
     "RandomOrderMDP": ("size", 3, 60**3),
 }
 FILES = {".csv": 120_000, ".json": 120_000, ".yaml": 6_000, ".npz": 2_400_000}
@@ -200,7 +201,7 @@ CASES = [
     ("stationary distribution, birth-death, {:,} states", partial(stationary, birth_death), 1_000_000),
     ("stationary distribution, random, {:,} states", partial(stationary, random_chain), 1_000_000),
     ("stationary distribution, grid, {:,} states", partial(stationary, grid), 1_000_000),
-    ("the report, {:,} runs", reporting, 200),
+    ("the report, {:,} runs", reporting, 100),
 ]
 
 
@@ -208,19 +209,20 @@ def peak_megabytes():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
-def time_large(case, size):
+def time_both(case, size):
     before = peak_megabytes()
-    return best_time(case(size), 0.2, warm=True)[0], peak_megabytes() - before
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        tenth = best_time(case(size // 10), 0.1)[0]
+        return tenth, best_time(case(size), 0.2, warm=True)[0], peak_megabytes() - before
 
 
 def measure(quick):
+    mdpgym.solve(garnet(50))  # starts Numba, once for all the cases
     for work, case, size in CASES:
         if quick and size >= 1_000_000:
             continue
-        with tempfile.TemporaryDirectory() as folder, chdir(folder):
-            tenth = best_time(case(size // 10), 0.1)[0]
-            # A forked process has a peak of its own, and inherits the compiled code.
-            with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
-                seconds, megabytes = pool.submit(time_large, case, size).result()
+        # A forked process has a peak of its own, and no freed memory of an earlier case to reuse.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+            tenth, seconds, megabytes = pool.submit(time_both, case, size).result()
         label = f"{work.format(size)} ({megabytes:,.0f} MB)"
         yield Comparison(label, seconds, "10 x the time at a tenth of the size", 10 * tenth)
