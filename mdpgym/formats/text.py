@@ -17,13 +17,18 @@ def read_text(path: str | os.PathLike[str], most_bytes: int) -> str:
         return Path(path).read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+        raise InputError(
+            f"{path}, line {line}: this is not UTF-8 text. Save it as UTF-8 (in Excel, CSV UTF-8)."
+        ) from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def write_atomically(path: Path, content: bytes) -> None:
     """After a crash or a full disk, `path` holds either what it held before or all of `content`."""
+    path = path.resolve()  # a link stays, and what it points to is replaced
+    if path.exists() and not path.is_file():
+        raise InputError(f"Cannot write {path}: it is a folder, a device or a pipe. Name an ordinary file.")
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex}{UNFINISHED}")
     try:
