@@ -12,10 +12,13 @@ from mdpgym.cli.run import compare, run
 from mdpgym.cli.solve import solve
 from mdpgym.errors import ConvergenceError, InputError, MissingExtraError
 
+_END = 400  # characters kept at each end of a message that quotes very long input
+
 app = typer.Typer(
     help="Solve finite models exactly, and score learning agents against the optimum.",
     no_args_is_help=True,
     add_completion=False,
+    rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
 for command in (run, compare, report, solve, analyze):
@@ -28,5 +31,7 @@ def main() -> None:
     try:
         app(prog_name="mdpgym")
     except (InputError, MissingExtraError, ConvergenceError, OSError) as error:
-        print(f"mdpgym: {error}", file=sys.stderr)
+        message = " ".join(str(error).splitlines())
+        shortened = message if len(message) <= 2 * _END else f"{message[:_END]} ... {message[-_END:]}"
+        print(f"mdpgym: {shortened}", file=sys.stderr)
         sys.exit(1)

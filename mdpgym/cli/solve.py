@@ -19,9 +19,7 @@ def solve(
     tol: Annotated[float | None, typer.Option(help="The absolute error allowed.")] = None,
     time_limit: Annotated[float | None, typer.Option(help="Seconds to spend on a model with hidden state.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
-    csv: Annotated[
-        Path | None, typer.Option("--csv", "--out", "-o", help="Write the whole table to this CSV file.")
-    ] = None,
+    csv: Annotated[Path | None, typer.Option("--csv", help="Write the whole table to this CSV file.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the CSV file if it exists.")] = False,
 ) -> None:
     """Print a model's optimum with its error bound, and the best action in each state."""

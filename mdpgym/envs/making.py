@@ -105,7 +105,9 @@ def build_problem(problem: str, **parameters: Any) -> Any:
     signature = inspect.signature(function).parameters
     known = [name for name, parameter in signature.items() if parameter.kind is not parameter.VAR_KEYWORD]
     for name in parameters.keys() - {*known, *_OBJECTIVE}:
-        raise InputError(f"{function.__name__} has no parameter {name!r}. {suggestion(name, [*known, *_OBJECTIVE])}")
+        raise InputError(
+            f"{function.__name__} has no parameter {name!r}. {suggestion(name, dict.fromkeys([*known, *_OBJECTIVE]))}"
+        )
     objective = {name: value for name in _OBJECTIVE if (value := parameters.pop(name, None)) is not None}
     if len(known) < len(signature) or objective.keys() <= set(known):
         return function(**parameters, **objective)

@@ -20,9 +20,17 @@ def as_env(source: Any, **keywords: Any) -> Any:
         return make_env(source, **keywords)
     if not isinstance(source, str):
         return source
+    if keywords.get("horizon") and source.startswith("mdpgym/"):
+        keywords.setdefault("max_episode_steps", -1)  # the id's own limit might cut the horizon short
     try:
         return gymnasium.make(source, **keywords)
     except gymnasium.error.UnregisteredEnv:
-        raise InputError(f"There is no environment {source!r}. {suggestion(source, gymnasium.registry)}") from None
-    except (gymnasium.error.Error, TypeError, KeyError, ModuleNotFoundError) as error:
-        raise InputError(f"Cannot make {source}: {str(error).partition(' was raised from')[0]}") from error
+        named = (one for one, spec in gymnasium.registry.items() if spec.name.lower() == source.lower())
+        nearest = suggestion(next(named, source), gymnasium.registry)
+        raise InputError(f"There is no environment {source!r}. {nearest}") from None
+    except InputError:
+        raise
+    except Exception as error:  # another library's constructor may raise anything
+        given = "".join(f", {name}={value!r}" for name, value in keywords.items())
+        cause = f"{type(error).__name__}: {str(error).partition(' was raised from')[0]}"
+        raise InputError(f"Cannot make {source}{given}: {cause}") from error

@@ -57,7 +57,7 @@ def solve(
             raise InputError(f"solve takes only tol and time_limit for a {type(model).__name__}.")
         return _solve_other(model, tol, time_limit)
     if time_limit is not None:
-        raise InputError("time_limit is for POMDPs. To stop early on an MDP, give max_iterations.")
+        raise InputError("A time limit is only for models with hidden state. Leave it out.")
     request = Request(
         method="value_iteration" if method == "auto" and teaches else method,
         tol=None if tol is None else positive_number("tol", tol),

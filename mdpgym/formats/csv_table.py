@@ -26,7 +26,7 @@ _HEADINGS = {
     "action": "action a decision",
     "next_state": "nextstate next to tostate s' sprime snext newstate successor target",
     "probability": "probability p prob chance transitionprobability",
-    "reward": "reward r payoff profit",
+    "reward": "reward r payoff profit cost costs",
     "terminated": "terminated terminal terminates done end ends",
 }
 _COLUMNS = {heading: column for column, headings in _HEADINGS.items() for heading in headings.split()}
@@ -67,10 +67,10 @@ def read_table(text: str, separator: str, header: Row, options: Mapping[str, Any
     lines, table = [row.line for row in body], [_column(body, columns.get(name)) for name in _HEADINGS]
     del rows, body  # they take more memory than all that follows
     numbers = numbers_of(chain(*table[3:5]), separator)
-    outcomes = []
+    sign, outcomes = -1 if keyword(header.cells[columns["reward"]]).startswith("cost") else 1, []
     for line, cells in zip(lines, zip(*table, strict=True), strict=True):
         try:
-            outcomes.append(_outcome(line, cells, numbers))
+            outcomes.append(_outcome(line, cells, numbers, sign))
         except InputError as error:
             raise InputError(f"line {line}: {error}") from None
     return mdp_of_outcomes(outcomes, overridden(settings_above(above, numbers), options), _WORDING)
@@ -96,8 +96,6 @@ def _columns(header: Row, body: list[Row]) -> dict[str, int]:
     for position, heading in others:
         if near := difflib.get_close_matches(keyword(heading), absent, n=1, cutoff=0.7):
             raise InputError(f"{place}: there is no column {heading!r}. Did you mean {near[0]!r}?")
-        if keyword(heading) in ("cost", "costs"):
-            raise InputError(f"{place}: costs count only in the reward column, as negative rewards. Move them there.")
         if keyword(heading) in (*SPELLINGS, "allowed", "mask", FORBIDDEN):
             raise InputError(f"{place}: {heading!r} cannot be a column. Settings go in rows above the header.")
         cells = set(_column(body, position))
@@ -114,7 +112,7 @@ def _columns(header: Row, body: list[Row]) -> dict[str, int]:
     return columns
 
 
-def _outcome(line: int, cells: tuple[str, ...], numbers: Numbers) -> Outcome:
+def _outcome(line: int, cells: tuple[str, ...], numbers: Numbers, sign: int) -> Outcome:
     state, action, next_state, probability, reward, terminated = cells
     if not (state and action):
         raise InputError(f"the {'action' if state else 'state'} is empty. Every row needs its state and action.")
@@ -123,7 +121,7 @@ def _outcome(line: int, cells: tuple[str, ...], numbers: Numbers) -> Outcome:
     ends = flag(terminated, "terminated")
     if not (next_state or ends):
         raise InputError("the next state is empty. Name it, or mark the row as terminated.")
-    amounts = numbers(probability, "the probability"), numbers(reward, "the reward")
+    amounts = numbers(probability, "the probability"), sign * numbers(reward, "the reward") + 0.0
     return Outcome(state, action, next_state or UNNAMED_END, *amounts, ends, line)
 
 

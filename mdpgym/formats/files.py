@@ -39,7 +39,7 @@ def load(path: str | PathLike[str], **options: Any) -> _Model:
         advice = "Save the sheet as CSV." if path.suffix.lower() in (".xls", ".xlsx", ".ods") else ""
         raise InputError(f"{path}: a model file ends in one of {', '.join(_READERS)}. {advice}".strip())
     if not path.is_file():
-        raise InputError(f"There is no file {path}.")
+        raise InputError(f"{path} is not an ordinary file." if path.exists() else f"There is no file {path}.")
     try:
         given = {name: value for name, value in options.items() if value is not None}
         with _collector_paused():

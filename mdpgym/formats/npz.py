@@ -106,7 +106,8 @@ def _model(header: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> MDP | Ma
 
 def _pomdp(mdp: MDP, header: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> POMDP:
     count = whole_number("n_observations", header["n_observations"])
-    check_size(count, 1, what="The channel")
+    if count > MAX_PAIRS:
+        raise InputError(f"The channel has {count:,} observations; the limit is {MAX_PAIRS:,}.")
     observed = numbers_below("observed", arrays["observed"], count).reshape(mdp.rows.target.shape)
     first = _sparse(arrays, "first", mdp.n_states, count)
     _check_distributions("first", first)

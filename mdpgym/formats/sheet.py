@@ -16,6 +16,9 @@ from mdpgym.formats.typed_values import Numbers, keyword, tidy_name
 SEPARATORS = "\t;|,"  # the comma is last, as it may be a decimal mark
 MOST_TITLE_ROWS = 100
 _TIDY = re.compile("[!-&(-~]*")  # ASCII without spaces or apostrophes
+_MEANT_AS_SETTING = re.compile(
+    "objective|criterion|sense|direction|m(in|ax)imi|optimi|discount|interest|(numberof)?(periods|steps|stages)|.*horizon"
+)
 
 
 class Row(NamedTuple):
@@ -70,6 +73,11 @@ def _setting_in(row: Row) -> tuple[str, list[str]] | None:
         return SPELLINGS[keyword(name)], values
     if near := difflib.get_close_matches(keyword(name), SPELLINGS, n=1, cutoff=0.82):
         raise InputError(f"line {row.line}: there is no setting {name!r}. Did you mean {SPELLINGS[near[0]]!r}?")
+    if _MEANT_AS_SETTING.match(keyword(name)) and not name.startswith("#"):
+        raise InputError(
+            f"line {row.line}: there is no setting {name!r}. Rewards are maximised, under a discount (a factor such as "
+            "0.95), a horizon or average. If this row is only a note, begin it with #."
+        )
     return None
 
 

@@ -6,6 +6,7 @@ from os import PathLike
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
@@ -54,6 +55,7 @@ def read_yaml(path: str | PathLike[str], *, as_typed: bool = False) -> Document:
 def parse_yaml(text: str, source: str, *, as_typed: bool = False) -> Document:
     """`source` names the text in errors. With `as_typed` every scalar is a string, so that `007` stays `007`."""
     yaml = YAML(typ="safe", pure=True)
+    yaml.max_depth = MAX_DEPTH + 2
     try:
         with warnings.catch_warnings(action="ignore"):
             root = yaml.compose(text)
@@ -63,13 +65,13 @@ def parse_yaml(text: str, source: str, *, as_typed: bool = False) -> Document:
             return Document(yaml.constructor.construct_document(root), source, root)
     except InputError:
         raise
+    except MaxDepthExceededError:
+        raise InputError(f"{source} is nested more than {MAX_DEPTH} levels deep.") from None
     except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         place = f"{source}, line {mark.line + 1}" if mark else source
         cause = ", ".join(filter(None, (error.context, error.problem)))
         raise InputError(f"{place}: this is not valid YAML: {_one_line(cause)}.") from None
-    except RecursionError:
-        raise InputError(f"{source} is nested more than {MAX_DEPTH} levels deep.") from None
     # The library lets a malformed date, number, key or directive through as one of Python's own errors.
     except (YAMLError, ValueError, TypeError, LookupError, AssertionError, OverflowError) as error:
         line = text.count("\n", 0, error.position) + 1 if hasattr(error, "position") else None

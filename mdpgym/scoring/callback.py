@@ -20,7 +20,8 @@ class ExactEvalCallback(BaseCallback):
 
     Args:
         env: what to score on. By default, the training environment.
-        eval_freq: steps between checkpoints, counted over all copies. By default a twentieth of the budget.
+        eval_freq: steps between checkpoints, counted over all copies (SB3's own callbacks count calls).
+            By default a twentieth of the budget.
             Policies change only between rollouts, so that is when they are scored.
         discount: replaces the model's own.
     """
@@ -30,14 +31,17 @@ class ExactEvalCallback(BaseCallback):
     ) -> None:
         super().__init__(verbose)
         self.history: list[dict[str, Any]] = []
-        self._env, self._discount = env, discount
+        self._env, self._discount, self._scored_at = env, discount, -1
         self._eval_freq = None if eval_freq is None else whole_number("eval_freq", eval_freq)
 
     def _on_training_start(self) -> None:
         self.scorer: Scorer = scorer_for(self.training_env if self._env is None else self._env, self._discount)
         self._first = self._due = self.model.num_timesteps
-        self._scored_at = -1
         self._interval = self._eval_freq or max(1, (self.model._total_timesteps - self._first) // _CHECKPOINTS)
+        if self._scored_at == self._first and self._first:  # learning goes on from the last checkpoint
+            self._due += self._interval
+        else:
+            self._scored_at = -1
 
     def _on_rollout_start(self) -> None:
         if self.model.num_timesteps >= self._due:
@@ -62,6 +66,7 @@ class ExactEvalCallback(BaseCallback):
         self.logger.record(
             "exact/optimum" if scorer.optimum_kind == "exact" else f"exact/{scorer.optimum_kind}", scorer.optimum
         )
+        self.logger.record("time/total_timesteps", step, exclude="tensorboard")
         self.logger.dump(step)
         if self.verbose:
             print(

@@ -14,14 +14,13 @@ from mdpgym.errors import InputError, UndefinedValueError
 from mdpgym.exact.action_values import action_values
 from mdpgym.exact.evaluation import evaluate_weights
 from mdpgym.exact.losses import Losses
-from mdpgym.exact.memoryless import CLOSE, best_memoryless
+from mdpgym.exact.memoryless import best_memoryless, meeting_distance
 from mdpgym.exact.solving import solve
 from mdpgym.models.mdp import MDP
 from mdpgym.models.policy import played_weights, policy_weights
 from mdpgym.models.view import View
 from mdpgym.scoring.diagnosis_critic import experience
 from mdpgym.scoring.model_scorer import ModelScorer
-from solvers.answer import largest
 from solvers.arrays import Floats
 from solvers.errors import ConvergenceError
 
@@ -194,7 +193,7 @@ class Attribution:
             ceiling = scorer.optimum + scorer.optimum_error if mdp is self.mdp else math.inf
             best = best_memoryless(view, deterministic=True, clocked=clocked, ceiling=ceiling)
             weights = played_weights(mdp, best.policy[:, view.shown])
-            proven = drop(best.upper, best.lower) <= CLOSE * max(largest(np.array(best.upper)), largest(mdp.rewards))
+            proven = drop(best.upper, best.lower) <= meeting_distance(mdp, best.upper)
             self._blind[mdp.objective, clocked] = _Blind(weights, best.lower, proven)
         return self._blind[mdp.objective, clocked]
 

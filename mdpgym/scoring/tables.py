@@ -5,13 +5,15 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box, Space
+from gymnasium.spaces import Box, Discrete, Space
 
 from mdpgym.envs.blueprint import Blueprint
+from mdpgym.envs.encodings import Encoding, Index
 from mdpgym.errors import InputError
+from mdpgym.models.inputs import numbers_below
 from mdpgym.models.policy import played_weights, policy_table, policy_weights
 from mdpgym.scoring.policies import has_memory, policy_function, sb3_network
-from solvers.arrays import Floats
+from solvers.arrays import Floats, Ints
 
 MAX_TABLE = 400_000_000
 _NUMBERS_PER_CALL = 4_000_000
@@ -26,12 +28,12 @@ def table_of(blueprint: Blueprint, policy: Any, greedy: bool) -> Floats:
     count, n_actions = blueprint.view.n_observations, blueprint.mdp.n_actions
     function = policy_function(policy, greedy=greedy)
     if function is None:
-        return policy_table(policy, count, n_actions, blueprint.mdp.horizon, "observation")
-    if (network := sb3_network(policy)) is not None and not _alike(network.observation_space, blueprint.encoding.space):
-        raise InputError(
-            f"The network observes {network.observation_space}, which does not fit this environment's "
-            f"{blueprint.encoding.space}. Score it on the environment that it was made for."
-        )
+        numbers = _renumbering(blueprint)
+        size = count if numbers is None else int(blueprint.encoding.space.n)  # type: ignore[attr-defined]
+        given = policy_table(policy, size, n_actions, blueprint.mdp.horizon, "observation")
+        return given if numbers is None else given[:, numbers]
+    if (network := sb3_network(policy)) is not None:
+        _require_fit(network, blueprint.encoding)
     times = blueprint.observed_horizon or 1
     if times * count * n_actions > MAX_TABLE:
         raise InputError(
@@ -49,6 +51,25 @@ def table_of(blueprint: Blueprint, policy: Any, greedy: bool) -> Floats:
     return table
 
 
+def _renumbering(blueprint: Blueprint) -> Ints | None:
+    """What each observation number is shown as, if a wrapper shows it as another number."""
+    encoding, numbers = blueprint.encoding, np.arange(blueprint.view.n_observations)
+    if isinstance(encoding, Index) or not isinstance(encoding.space, Discrete):
+        return None
+    return numbers_below("The observations", encoding(numbers, np.zeros_like(numbers)), int(encoding.space.n))
+
+
+def _require_fit(network: Any, encoding: Encoding) -> None:
+    if not _alike(network.observation_space, encoding.space):
+        raise InputError(
+            f"The network observes {network.observation_space}, which does not fit this environment's "
+            f"{encoding.space}. Score it on its own environment, with the wrappers that it was trained with."
+        )
+    normaliser = getattr(network, "_vec_normalize_env", None)
+    if getattr(normaliser, "norm_obs", False) and not getattr(encoding, "is_normalised", False):
+        raise InputError("The network was trained on normalised observations. Score it on model.get_env().")
+
+
 def _alike(ours: Space, theirs: Space) -> bool:
     """Wrappers that rescale may change a Box's bounds, so those are not compared."""
     return ours.shape == theirs.shape if isinstance(ours, Box) and isinstance(theirs, Box) else ours == theirs
@@ -57,7 +78,7 @@ def _alike(ours: Space, theirs: Space) -> bool:
 def weights_of(blueprint: Blueprint, policy: Any, greedy: bool) -> Floats:
     """(1 or H, rows of the model's dynamics): how often each allowed action is really played."""
     view = blueprint.view
-    if view.shows_state and isinstance(policy, Mapping | list | tuple):
+    if view.shows_state and isinstance(policy, Mapping | list | tuple) and _renumbering(blueprint) is None:
         return policy_weights(view.mdp, policy)
     table = table_of(blueprint, policy, greedy)
     return played_weights(view.mdp, table if view.shows_state else table[:, view.shown])

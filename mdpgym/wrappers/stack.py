@@ -127,7 +127,8 @@ def copies_in(container: Any) -> list[Any]:
 def _wrap(wrapper: Any, inner: Blueprint) -> Blueprint:
     if "wrap_blueprint" in vars(type(wrapper)):
         return wrapper.wrap_blueprint(inner)
-    if _is_one_of(wrapper, _RECODING) and not _keeps_observations(wrapper):
+    is_declared = isinstance(wrapper, gymnasium.ObservationWrapper) and getattr(wrapper, "is_fixed_encoding", False)
+    if is_declared or (_is_one_of(wrapper, _RECODING) and not _keeps_observations(wrapper)):
         return replace(inner, encoding=_Recoded(inner.encoding, wrapper))
     require_harmless([wrapper])
     return inner
@@ -137,9 +138,12 @@ def require_harmless(wrappers: list[Any]) -> None:
     """Refuse any wrapper that may change what an agent sees, does or earns."""
     for wrapper in wrappers:
         if not _is_one_of(wrapper, _HARMLESS) and not (_is_one_of(wrapper, _RECODING) and _keeps_observations(wrapper)):
+            remedy = "Remove it, or build its effect into the model."
+            if isinstance(wrapper, gymnasium.ObservationWrapper):
+                remedy = "If its result depends only on the observation given, set is_fixed_encoding = True on it."
             raise InputError(
                 f"The wrapper {type(wrapper).__name__} changes the environment in a way that mdpgym does not know, "
-                "so no exact value can be given. Remove it, or build its effect into the model or the policy."
+                f"so no exact value can be given. {remedy}"
             )
 
 
@@ -165,6 +169,7 @@ class _Recoded(Encoding):
         self.inner, self.wrapper = inner, wrapper
         self.space = getattr(wrapper, "single_observation_space", wrapper.observation_space)
         self.clocked = inner.clocked
+        self.is_normalised = hasattr(wrapper, "normalize_obs") or getattr(inner, "is_normalised", False)
 
     def __call__(self, numbers: Ints, clock: Ints) -> np.ndarray:
         batch = self.inner(numbers, clock)

@@ -45,6 +45,10 @@ def test_a_clean_table(read):
 
 
 SAME = {
+    "costs": "\n".join(
+        [LINES[0].replace("reward", "Cost")]
+        + [by_cells(lambda cells: [*cells[:4], str(-float(cells[4])), cells[5]], line) for line in LINES[1:]]
+    ),
     "semicolons and decimal commas": european(CLEAN),
     "tabs": european(CLEAN).replace(";", "\t"),
     "Excel's separator line": "sep=;\n" + european(CLEAN),
@@ -98,7 +102,8 @@ REFUSED = {
     "line 4: the state is empty": CLEAN.replace("good,fix", ",fix"),
     "line 1: there is no column 'probabilty'": CLEAN.replace("probability", "probabilty"),
     "line 1: the column 'final' holds flags": CLEAN.replace("terminated", "final"),
-    "line 1: costs count only": CLEAN.replace("reward", "cost"),
+    "line 1: there is no setting 'Objective'": "Objective,minimize\n" + CLEAN,
+    "line 1: there is no setting 'Periods'": "Periods,12\n" + CLEAN,
     "line 1: the column 'action' is missing": by_cells(lambda cells: cells[:1] + cells[2:]),
     "line 1: there is no setting 'discout'": "discout,0.9\n" + CLEAN,
     "line 1: 'Discount 0.9' looks like a setting": "Discount 0.9\n" + CLEAN,

@@ -34,6 +34,7 @@ def test_the_callback_logs_exact_values_and_changes_nothing(algorithm, tmp_path)
         assert torch.equal(ours, theirs)
     logged = pd.read_csv(tmp_path / "progress.csv").dropna(subset="exact/value")
     assert [row["step"] for row in callback.history] == [0, 128, 256]
+    assert logged["time/total_timesteps"].tolist() == [0, 128, 256]
     assert logged["exact/optimum"].tolist() == pytest.approx([0.744190288] * 3)
     greedy = watched.predict(np.arange(16), deterministic=True)[0]
     assert logged["exact/value"].iloc[-1] == pytest.approx(evaluate("FrozenLake-v1", greedy).start_value)
@@ -81,6 +82,32 @@ def test_normalised_observations_are_scored_as_the_network_sees_them():
         table = model.policy.get_distribution(torch.as_tensor(envs.normalize_obs(raw))).distribution.probs.numpy()
     expected = evaluate("mdpgym/Economy-v0", table).start_value
     assert evaluate(envs, model, deterministic=False).start_value == pytest.approx(expected, rel=1e-7)
+    with pytest.raises(InputError, match="trained on normalised observations"):
+        evaluate(envs.venv, model)
+
+
+def test_a_users_own_observation_wrapper_can_vouch_for_itself():
+    class Reversed(gymnasium.ObservationWrapper):
+        def observation(self, observation):
+            return 15 - observation
+
+    policy = mdpgym.solve(mdpgym.from_gymnasium("FrozenLake-v1", discount=0.99)).policy[::-1]
+    with pytest.raises(InputError, match=r"Reversed.*is_fixed_encoding"):
+        evaluate(Reversed(lake()), policy.__getitem__)
+    Reversed.is_fixed_encoding = True
+    for given in (policy.__getitem__, policy):
+        assert evaluate(Reversed(lake()), given).start_value == pytest.approx(0.740165, abs=1e-6)
+
+
+def test_predict_or_a_file_name_in_place_of_the_model_is_explained():
+    model = PPO("MlpPolicy", lake())
+    for policy, message in (
+        (model.predict, "model itself"),
+        ("m.zip", "Load"),
+        (lambda s: model.predict(s), "Return an"),
+    ):
+        with pytest.raises(InputError, match=message):
+            evaluate("FrozenLake-v1", policy)
 
 
 @pytest.mark.slow
