@@ -21,9 +21,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (run, compare, report, solve, analyze):
-    app.command()(command)
-app.command("list")(list_catalogue)
+for command in (run, compare, report, solve, analyze, list_catalogue):
+    # Given outright, the summary is wrapped rather than cut short.
+    app.command(command.__name__.removesuffix("_catalogue"), short_help=command.__doc__)(command)
 app.add_typer(tag.app, name="tag")
 
 
