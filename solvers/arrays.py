@@ -18,3 +18,9 @@ def frozen(array: _Array) -> _Array:
     """The same array, made read-only."""
     array.flags.writeable = False
     return array
+
+
+def distinct(values: np.ndarray) -> np.ndarray:
+    """Like `np.unique`, which hashes integers and so is many times slower on millions of them."""
+    ordered = np.sort(values)
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])

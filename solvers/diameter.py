@@ -50,8 +50,11 @@ def _with_restart(model: Dynamics, initial: Floats) -> Dynamics:
 def _times_to(model: Dynamics, target: int, count: int) -> tuple[int, float, float]:
     """The furthest of the first `count` states, and bounds on its least expected time to `target`."""
     others = np.arange(model.n_states) != target
-    answer = solve_transient(model.restrict(others), 1.0, Request(share=100.0))
+    hops = distances(model.state_graph.T.tocsr(), np.array([target]))
+    # Left to itself, policy iteration may turn a corridor round one state at a time. Large models have a better start.
+    start = -1.0 * hops[others] if count <= _MOST_TARGETS else None
+    answer = solve_transient(model.restrict(others), 1.0, Request(share=100.0, start=start))
     times, errors = (np.insert(array, target, 0.0)[:count] for array in (-answer.values, answer.errors))
-    steps = distances(model.state_graph.T.tocsr(), np.array([target]))[:count].max() // 2
+    steps = hops[:count].max() // 2
     least = times.max() if errors.max() <= 1e-6 * times.max() else max((times - errors).max(), steps)
     return int(times.argmax()), float(least), float((times + errors).max())

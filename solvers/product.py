@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from .arrays import Bools, Floats, Ints
+from .arrays import Bools, Floats, Ints, distinct
 from .lumping import sums_by
 from .machines import Machine, integer_type
 from .rows import Rows, entries_of_rows, indptr_of, row_of_entries
@@ -91,7 +91,7 @@ class Composition:
 
     def _search(self, first: np.ndarray, budget: float) -> tuple[np.ndarray, Bools] | None:
         """The sorted keys `memory * S + state` that can occur, and which of them are played from."""
-        frontier = np.unique(first)
+        frontier = distinct(first)
         going, final = set(frontier.tolist()), set()
         while len(frontier):
             budget -= self._most_outcomes[(frontier % len(self.choices)).astype(np.int64)].sum()
@@ -100,7 +100,7 @@ class Composition:
             _, entries, _, arrived = self._step(frontier)
             stops = self._rows.stops[entries]
             final.update(arrived[stops].tolist())
-            fresh = set(np.unique(arrived[~stops]).tolist()).difference(going)
+            fresh = set(distinct(arrived[~stops]).tolist()).difference(going)
             going |= fresh
             frontier = np.array(list(fresh), dtype=self._type)
         keys = np.array([*going, *(final - going)], dtype=self._type)

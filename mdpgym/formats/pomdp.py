@@ -22,6 +22,7 @@ from solvers.arrays import Floats
 from solvers.product import through_channel
 
 MAX_BYTES = 200_000_000
+_MORE_ZEROS = "Use tables with more zeros."
 _OVERRIDES = ("discount", "horizon", "average", "initial")
 _SETS = ("states", "actions", "observations")
 _Result = TypeVar("_Result")
@@ -193,6 +194,9 @@ class _Reader:
         given, states, actions = self._given, self._labels("states"), self._labels("actions")
         if not ("discount" in given or overrides.keys() & {"discount", "horizon"} or overrides.get("average")):
             self.tokens.fail("the file has no discount. Add a line such as 'discount: 0.95', or pass discount=.", 1)
+        if self._tables.keys() >= {"T", "O"}:  # before either is written out
+            fewest = len(states) * len(actions) * math.prod(self._tables[name].fewest_in_a_row() for name in "TO")
+            check_growth(self.tokens.source, len(states), fewest, _MORE_ZEROS)
         index, probability, _ = self._distributions("T")
         if "observations" in given:
             (action, arrived, seen), chance, _ = self._distributions("O")
@@ -200,7 +204,7 @@ class _Reader:
             channel = sp.csr_array((chance, (action * len(states) + arrived, seen)), shape=shape)
             inputs = index[0] * len(states) + index[2]
             count = np.diff(channel.indptr)[inputs].sum(dtype=np.int64)
-            check_growth(self.tokens.source, len(states), count, "Use tables with more zeros.")
+            check_growth(self.tokens.source, len(states), count, _MORE_ZEROS)
             entry, seen, chance = through_channel(channel, inputs)
             index, probability = np.vstack([index[:, entry], seen]), probability[entry] * chance
         # The model keeps outcomes in this order, so each stays beside its observation.

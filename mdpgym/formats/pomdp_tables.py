@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mdpgym.models.inputs import SUM_TOLERANCE
 from mdpgym.models.product import check_growth
-from solvers.arrays import Floats, Ints
+from solvers.arrays import Floats, Ints, distinct
 
 ALL = -1
 
@@ -41,6 +42,11 @@ class Table:
         full = np.array(np.broadcast_arrays(*index, *places), dtype=np.int64)
         self._blocks.append(Cells(full, values, np.full(len(values), len(self.lines))))
         self.lines.append(line)
+
+    def fewest_in_a_row(self) -> int:
+        """How many cells a row needs at least, to sum to 1."""
+        largest = max([0.0, *self._values, *(block.value.max(initial=0.0) for block in self._blocks)])
+        return math.ceil(min((1 - 2 * SUM_TOLERANCE) / float(largest), self.shape[-1])) if largest else 1
 
     def _patterns(self) -> dict[tuple[int, ...], Cells]:
         """The cells of all statements, grouped by the axes that they name."""
@@ -85,7 +91,6 @@ class Table:
             for axis in free[axes]:
                 flat = (flat[:, None] + strides[axis] * np.arange(self.shape[axis])).ravel()
             keys.append(flat)
-        ordered = np.sort(np.concatenate(keys))  # np.unique hashes, which is many times slower on millions of keys
-        index = np.array(np.unravel_index(ordered[np.diff(ordered, prepend=-1) > 0], self.shape))
+        index = np.array(np.unravel_index(distinct(np.concatenate(keys)), self.shape))
         values, statement = self.look_up(index)
         return Cells(index[:, values != 0], values[values != 0], statement[values != 0])

@@ -155,7 +155,12 @@ def _dense_matrix(what: str, array: Floats, action_first: bool) -> sp.csr_array:
         layout = "(A, S, S)" if action_first else "(S, A, S), or a SciPy sparse (S * A, S)"
         raise InputError(f"The {what} have shape {array.shape}. Give {layout}.{hint}")
     by_state = array.transpose(1, 0, 2) if action_first else array
-    flat = by_state.reshape(-1, array.shape[2])
+    return sparse_rows(by_state)
+
+
+def sparse_rows(array: Floats) -> sp.csr_array:
+    """The rows along the last axis. SciPy's own conversion is several times slower."""
+    flat = array.reshape(-1, array.shape[-1])
     stored = flat != 0
     columns = np.broadcast_to(np.arange(flat.shape[1], dtype=np.int32), flat.shape)
     return sp.csr_array((flat[stored], columns[stored], indptr_of(stored.sum(axis=1))), flat.shape)

@@ -11,6 +11,7 @@ import scipy.sparse as sp
 
 from mdpgym.errors import InputError
 from mdpgym.models.context_tree import Lumping, split_states
+from mdpgym.models.entries import sparse_rows
 from mdpgym.models.immutable import Immutable
 from mdpgym.models.inputs import floats
 from mdpgym.models.labels import Labels
@@ -96,7 +97,7 @@ class HigherOrder(Immutable, ABC):
 
     def _lifted(self, table: Floats) -> sp.csr_array:
         """(histories * A, histories), from a table that is (histories, A, N) or (histories, N)."""
-        matrix = sp.csr_array(table.reshape(-1, self.n_states))
+        matrix = sparse_rows(table)
         targets = self._successors(row_of_entries(matrix.indptr) // (matrix.shape[0] // len(table)), matrix.indices)
         return sp.csr_array((matrix.data, targets, matrix.indptr), shape=(matrix.shape[0], len(table)))
 

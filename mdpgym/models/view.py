@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 import numpy as np
 
 from mdpgym.models.inputs import numbers_below
-from solvers.arrays import Ints, frozen
+from solvers.arrays import Ints, distinct, frozen
 
 if TYPE_CHECKING:
     from mdpgym.models.mdp import MDP
@@ -38,7 +38,7 @@ class View:
     @cached_property
     def hides_state(self) -> bool:
         """Whether two states look alike."""
-        return not self.shows_state and len(np.unique(self.shown)) < self.mdp.n_states
+        return not self.shows_state and len(distinct(self.shown)) < self.mdp.n_states
 
 
 @runtime_checkable

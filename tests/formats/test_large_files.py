@@ -38,3 +38,11 @@ def test_too_much_yaml_is_refused_before_it_is_written(tmp_path, monkeypatch):
     with pytest.raises(mdpgym.InputError, match="would pass the limit"):
         mdpgym.save(mdpgym.model_of(gymnasium.make("mdpgym/Garnet-v0", size=4_000)), tmp_path / "large.yaml")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_pomdp_of_two_even_tables_is_refused_before_they_are_written_out(tmp_path, monkeypatch):
+    monkeypatch.delattr("mdpgym.formats.pomdp_tables.Table.nonzero")
+    path = tmp_path / "large.pomdp"
+    path.write_text("discount: 0.9\nstates: 2000\nactions: 2\nobservations: 2000\nT: * uniform\nO: * uniform\n")
+    with pytest.raises(mdpgym.InputError, match="16,000,000,000 transitions"):
+        mdpgym.load(path)
