@@ -68,7 +68,8 @@ def maze(size: int = 6, loops: float = 0.1, slip: float = 0.1, seed: int = 0) ->
     door_row, door_column = np.nonzero((row + column) % 2)
     ends = [(door_row + k) // 2 * size + (door_column + k) // 2 for k in (0, 1)]
     order = np.argsort(stream.random(len(door_row)), kind="stable")
-    ranks = sp.csr_array((np.arange(1.0, len(order) + 1), (ends[0][order], ends[1][order])), shape=(size**2,) * 2)
+    pairs = tuple(end[order].astype(np.int32) for end in ends)
+    ranks = sp.csr_array((np.arange(1.0, len(order) + 1), pairs), shape=(size**2,) * 2)
     is_open = stream.random(len(door_row)) < loops
     is_open[order[minimum_spanning_tree(ranks).data.astype(int) - 1]] = True
     tiles = np.full((side, side), WALL)
