@@ -89,10 +89,6 @@ class Dynamics:
     def with_reward(self, reward: Floats) -> "Dynamics":
         return replace(self, reward=reward)
 
-    def any_successor(self, flagged: Bools) -> Bools:
-        """For each row, whether it can move to a flagged state."""
-        return reduce_rows(np.logical_or, flagged[self.indices], self.indptr)
-
     def best_by_state(self, row_values: Floats) -> Floats:
         return np.maximum.reduceat(row_values, self.first_row[:-1])
 

@@ -25,14 +25,13 @@ class Blueprint:
     view: View
     encoding: Encoding
     time_limit: int | None = None
-    source: Model | None = None  # the model that the user gave, while no wrapper has changed it
 
     @classmethod
     def of(cls, model: Model, encoding: str = "index", time_limit: int | None = None) -> "Blueprint":
         if not isinstance(model, Model):
             raise InputError(f"A {type(model).__name__} is not a model. Give an MDP, a chain or a POMDP.")
         view = model.view()
-        return cls(view, encoding_of(view, encoding), time_limit, model)
+        return cls(view, encoding_of(view, encoding), time_limit)
 
     @property
     def mdp(self) -> MDP:
@@ -60,7 +59,7 @@ class Blueprint:
         """A hash of the model, the time limit and what is observed."""
         digest = hashlib.sha256(f"{self.mdp.fingerprint()} {self.time_limit}".encode())
         digest.update(self.view.shown.data)
-        if getattr(self.encoding, "tabulable", True):
+        if self.encoding.tabulable:
             some = np.unique(np.linspace(0, self.view.n_observations - 1, 16, dtype=np.int64))
             digest.update(self.encoding(some, np.zeros_like(some)).tobytes())
         return digest.hexdigest()

@@ -21,10 +21,10 @@ _RANDOM_FEATURES = 16
 
 
 class Encoding(ABC):
-    """`clocked` says whether observations include the time step."""
-
     space: spaces.Space
-    clocked: bool = False
+    clocked: bool = False  # observations include the time step
+    tabulable: bool = True  # they depend on nothing but the observation number and the time step
+    is_normalised: bool = False  # they have been through VecNormalize
 
     @abstractmethod
     def __call__(self, numbers: Ints, clock: Ints) -> np.ndarray:

@@ -125,8 +125,8 @@ def best_return(view: View) -> tuple[float, float, Kind]:
 
     The effort is bounded by a count, so the answer is the same on every run.
     """
-    while isinstance(getattr(view, "origin", None), View):
-        view = view.origin  # type: ignore[attr-defined]
+    while isinstance(view.origin, View):
+        view = view.origin
     if not view.hides_state:
         return _exactly(solve(view.mdp))
     pomdp = pomdp_of(view)

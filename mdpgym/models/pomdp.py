@@ -13,7 +13,7 @@ from mdpgym.models.inputs import SUM_TOLERANCE, floats, start_distribution
 from mdpgym.models.labels import Labels
 from mdpgym.models.mdp import MDP
 from mdpgym.models.objective import Objective
-from mdpgym.models.product import MAX_NAMED, DerivedView, check_growth, grown_from
+from mdpgym.models.product import MAX_NAMED, check_growth, grown_from
 from mdpgym.models.view import View
 from solvers.arrays import Bools, Floats, Ints, frozen
 from solvers.lumping import sums_by
@@ -39,6 +39,7 @@ class POMDP(Immutable):
     observed: Ints  # what each entry of `rows` shows
     observation_labels: Labels
     first: sp.csr_array  # (S, O): what a state shows at the start
+    _given_view: View | None = None
 
     def __init__(self, mdp: MDP, channel: Any, *, observations: Iterable[Hashable] | None = None) -> None:
         if not isinstance(mdp, MDP):
@@ -105,7 +106,7 @@ class POMDP(Immutable):
 
     def replace(self, **changes: Any) -> "POMDP":
         """A copy with another objective, start or names, as in `MDP.replace`."""
-        if view := vars(self).get("_given_view"):
+        if view := self._given_view:
             return POMDP.from_view(
                 View(self.mdp.replace(**changes), view.shown, view.n_observations), self.observations
             )
@@ -203,7 +204,7 @@ class POMDP(Immutable):
 
     def view(self) -> View:
         """The same process with the observation made part of the state."""
-        return vars(self).get("_given_view") or self._paired
+        return self._given_view or self._paired
 
     @cached_property
     def _paired(self) -> View:
@@ -217,7 +218,7 @@ class POMDP(Immutable):
         initial = sums_by(np.searchsorted(keys, first), starts.data, len(keys))
         names = ((self.states[s], self.observations[o]) for s, o in zip(state, shown, strict=True))
         mdp = grown_from(self.mdp, paired, initial, self.mdp.mask[state], names if len(keys) <= MAX_NAMED else None)
-        return DerivedView(mdp, frozen(shown), count, self)
+        return View(mdp, frozen(shown), count, self)
 
     def __repr__(self) -> str:
         sizes = f"states={self.n_states:,}, actions={self.n_actions:,}, observations={self.n_observations:,}"
@@ -226,8 +227,7 @@ class POMDP(Immutable):
 
 def pomdp_of(view: View) -> POMDP:
     """The POMDP whose own view this is, if there is one, and otherwise one with the view's states."""
-    origin = getattr(view, "origin", None)
-    return origin if isinstance(origin, POMDP) else POMDP.from_view(view)
+    return view.origin if isinstance(view.origin, POMDP) else POMDP.from_view(view)
 
 
 def channel_matrix(what: str, table: Floats, *axes: Labels) -> sp.csr_array:

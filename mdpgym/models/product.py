@@ -1,7 +1,6 @@
 """Larger models built from smaller ones, within a size limit."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
@@ -11,7 +10,6 @@ from mdpgym.errors import InputError
 from mdpgym.models.entries import Entries
 from mdpgym.models.inputs import check_size, whole_number
 from mdpgym.models.mdp import MDP
-from mdpgym.models.view import Model, View
 from solvers.arrays import Bools, Floats, Ints
 from solvers.machines import Machine
 from solvers.product import Composition
@@ -22,13 +20,6 @@ MAX_TRANSITIONS = 50_000_000
 MAX_LENGTH = 1_000
 MAX_NAMED = 100_000  # the states of a larger lift keep their numbers
 _TRIAL_TRANSITIONS = 50_000
-
-
-@dataclass(frozen=True, eq=False)
-class DerivedView(View):
-    """A view whose best return, with any memory, is that of the smaller problem `origin`."""
-
-    origin: View | Model
 
 
 def memory_length(what: str, value: Any, least: int = 1) -> int:

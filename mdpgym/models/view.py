@@ -11,6 +11,7 @@ from solvers.arrays import Ints, distinct, frozen
 
 if TYPE_CHECKING:
     from mdpgym.models.mdp import MDP
+    from mdpgym.models.pomdp import POMDP
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,11 +20,14 @@ class View:
 
     A noisy channel fits this form once the observation is made part of the state. States that show the
     same observation must allow the same actions, as the mask is shown too.
+
+    `origin`, if there is one, is a smaller problem with the same best return for a policy with any memory.
     """
 
     mdp: "MDP"
     shown: Ints
     n_observations: int
+    origin: "View | POMDP | None" = None
 
     def __post_init__(self) -> None:
         shown = numbers_below("The observations", self.shown, self.n_observations)
@@ -39,6 +43,13 @@ class View:
     def hides_state(self) -> bool:
         """Whether two states look alike."""
         return not self.shows_state and len(distinct(self.shown)) < self.mdp.n_states
+
+    def with_objective(self, **objective: Any) -> "View":
+        """The same view under another `discount`, `horizon` or `average`, as in `MDP.replace`."""
+        origin = self.origin
+        if origin is not None:
+            origin = origin.with_objective(**objective) if isinstance(origin, View) else origin.replace(**objective)
+        return View(self.mdp.replace(**objective), self.shown, self.n_observations, origin)
 
 
 @runtime_checkable

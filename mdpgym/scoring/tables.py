@@ -20,7 +20,7 @@ _NUMBERS_PER_CALL = 4_000_000
 
 
 def is_tabulable(blueprint: Blueprint, policy: Any) -> bool:
-    return getattr(blueprint.encoding, "tabulable", True) and not has_memory(policy)
+    return blueprint.encoding.tabulable and not has_memory(policy)
 
 
 def table_of(blueprint: Blueprint, policy: Any, greedy: bool) -> Floats:
@@ -66,7 +66,7 @@ def _require_fit(network: Any, encoding: Encoding) -> None:
             f"{encoding.space}. Score it on its own environment, with the wrappers that it was trained with."
         )
     normaliser = getattr(network, "_vec_normalize_env", None)
-    if getattr(normaliser, "norm_obs", False) and not getattr(encoding, "is_normalised", False):
+    if getattr(normaliser, "norm_obs", False) and not encoding.is_normalised:
         raise InputError("The network was trained on normalised observations. Score it on model.get_env().")
 
 

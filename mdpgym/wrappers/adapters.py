@@ -22,7 +22,8 @@ class EffectWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
     """Given a vector environment, the constructor returns a vector wrapper with the same effect.
 
     An effect that uses actions replaces a forbidden one itself, by the inner environment's rule, so that it
-    knows which action was played.
+    knows which action was played. Each wrapper names `wrap_blueprint` again, because an inherited one is not
+    trusted: a user's subclass may step in any way.
     """
 
     effect_type: Any

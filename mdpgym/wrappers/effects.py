@@ -106,7 +106,7 @@ class Effect(ABC):
 
     def describe(self, inner: Blueprint) -> Blueprint:
         """The exact description of `inner` under this effect."""
-        if not getattr(inner.encoding, "tabulable", True):
+        if not inner.encoding.tabulable:
             raise InputError(f"{self.name} is outside a BeliefWrapper, which has no exact model. Put it inside.")
         return self._describe(inner)
 

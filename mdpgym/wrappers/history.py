@@ -9,7 +9,8 @@ from mdpgym.envs.blueprint import Blueprint
 from mdpgym.envs.encodings import Encoding, Index
 from mdpgym.errors import InputError, suggestion
 from mdpgym.models.inputs import MAX_PAIRS
-from mdpgym.models.product import DerivedView, memory_length
+from mdpgym.models.product import memory_length
+from mdpgym.models.view import View
 from mdpgym.wrappers.adapters import EffectWrapper
 from mdpgym.wrappers.effects import MachineEffect, Traits
 from solvers.arrays import Ints
@@ -90,7 +91,7 @@ class _History(MachineEffect):
             encoding, count = _Stacks(self, windows), len(windows)
         else:
             encoding = Index(count, inner.observed_horizon)
-        return Blueprint(DerivedView(mdp, shown, count, inner.view), encoding, inner.time_limit)
+        return Blueprint(View(mdp, shown, count, inner.view), encoding, inner.time_limit)
 
 
 class _Stacks(Encoding):

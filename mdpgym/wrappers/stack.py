@@ -13,7 +13,7 @@ from mdpgym.errors import InputError
 from mdpgym.formats.toy_text import import_table
 from mdpgym.models.mdp import MDP
 from mdpgym.models.pomdp import pomdp_of
-from mdpgym.models.view import Model, View
+from mdpgym.models.view import Model
 from solvers.arrays import Ints
 
 # Wrappers are known by their exact class, as a subclass may do anything, and by name, so as not to import torch.
@@ -104,7 +104,7 @@ def _through(layers: list[Any], discount: float | None) -> Blueprint:
     elif isinstance(core, gymnasium.Env):
         limit = min(limits, default=None)
         mdp = import_table(core, 1.0, limit) if discount is None else import_table(core, discount, None)
-        blueprint = Blueprint(mdp.view(), Index(mdp.n_states), limit, mdp)
+        blueprint = Blueprint(mdp.view(), Index(mdp.n_states), limit)
     else:
         raise InputError(f"A {type(core).__name__} is not an environment or a model that mdpgym knows.")
     for wrapper in reversed(wrappers):
@@ -158,8 +158,7 @@ def _is_one_of(layer: Any, known: dict[str, set[str]]) -> bool:
 def _with_discount(blueprint: Blueprint, discount: float | None) -> Blueprint:
     if discount is None:
         return blueprint
-    view, mdp = blueprint.view, blueprint.mdp.replace(discount=discount, horizon=blueprint.observed_horizon)
-    return replace(blueprint, view=View(mdp, view.shown, view.n_observations), source=None)
+    return replace(blueprint, view=blueprint.view.with_objective(discount=discount, horizon=blueprint.observed_horizon))
 
 
 class _Recoded(Encoding):
@@ -169,7 +168,7 @@ class _Recoded(Encoding):
         self.inner, self.wrapper = inner, wrapper
         self.space = getattr(wrapper, "single_observation_space", wrapper.observation_space)
         self.clocked = inner.clocked
-        self.is_normalised = hasattr(wrapper, "normalize_obs") or getattr(inner, "is_normalised", False)
+        self.is_normalised = hasattr(wrapper, "normalize_obs") or inner.is_normalised
 
     def __call__(self, numbers: Ints, clock: Ints) -> np.ndarray:
         batch = self.inner(numbers, clock)

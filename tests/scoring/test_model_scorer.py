@@ -1,5 +1,6 @@
 import math
 
+import gymnasium
 import numpy as np
 import pytest
 
@@ -53,3 +54,16 @@ def test_regret_of_expected_visits_is_the_gap(objective):
 def test_regret_is_blank_where_the_gain_varies_or_the_state_is_hidden():
     assert mdpgym.scorer_for(mdpgym.MDP(np.eye(2)[:, None, :], [0, 1], average=True)).new_tally() is None
     assert mdpgym.scorer_for("mdpgym/Tiger-v0").new_tally() is None
+
+
+@pytest.mark.parametrize("order", [0, 2])
+def test_another_discount_keeps_the_problem_behind_an_environment(order):
+    def tiger(**parameters):
+        env = gymnasium.make("mdpgym/Tiger-v0", **parameters)
+        return mdpgym.HistoryWrapper(env, order) if order else env
+
+    replaced, built = mdpgym.model_of(tiger(), discount=0.5), mdpgym.model_of(tiger(discount=0.5))
+    assert (replaced.states, replaced.observations) == (built.states, built.observations)
+    assert replaced.mdp.fingerprint() == built.mdp.fingerprint()
+    replaced, built = mdpgym.scorer_for(tiger(), 0.5), mdpgym.scorer_for(tiger(discount=0.5))
+    assert (replaced.optimum, replaced.optimum_kind) == (built.optimum, built.optimum_kind)
