@@ -4,12 +4,11 @@ import inspect
 import pkgutil
 import shutil
 import textwrap
-from collections.abc import Sequence
-from typing import Annotated
+from collections.abc import Callable, Mapping, Sequence
+from typing import Annotated, Any
 
 import typer
 
-from mdpgym.errors import InputError, suggestion
 from mdpgym.problems.catalogue import CATALOGUE, SECTIONS, WITHOUT_MODEL
 
 _TARGETS = {entry.id: entry.function for entry in CATALOGUE} | WITHOUT_MODEL
@@ -20,10 +19,7 @@ def list_catalogue(
 ) -> None:
     """List the environments and the agents."""
     if name is not None:
-        name = next((one for one in _TARGETS if one.lower() == f"mdpgym/{name.lower()}-v0"), name)
-        if name not in _TARGETS:
-            raise InputError(f"{name!r} is not in the catalogue. {suggestion(name, _TARGETS)}")
-        print(f"{name}\n\n{description_of(name)}\n\nParameters: {', '.join(parameters_of(name)) or 'none'}")
+        print(_described(next((one for one in _TARGETS if one.lower() == f"mdpgym/{name.lower()}-v0"), name)))
         return
     from mdpgym.agents.registry import BUILT_IN
 
@@ -37,7 +33,47 @@ def list_catalogue(
             print(f"  {one:{column}}  {textwrap.shorten(summary, room, placeholder=' ...')}")
     print("Gymnasium's own\n  FrozenLake-v1, FrozenLake8x8-v1, CliffWalking-v1, CliffWalkingSlippery-v1, Taxi-v4")
     print(f"Agents\n{textwrap.indent(textwrap.fill(', '.join(BUILT_IN), room + column, break_on_hyphens=False), '  ')}")
-    print("\n`mdpgym list ID` shows an environment's source and parameters. A model file works wherever an id does.")
+    print("\n`mdpgym list ID` shows an environment's objective, size, masks, hidden state and parameters.")
+    print("A model file works wherever an id does.")
+
+
+def _described(name: str) -> str:
+    """Any id or file that can be scored."""
+    from mdpgym.envs.sources import as_env, is_file
+
+    env = as_env(name)
+    facts = _facts_of_data(env) if name in WITHOUT_MODEL else _facts_of_model(env)
+    facts["observations"] = str(env.observation_space)
+    if not is_file(name):
+        parameters = parameters_of(name) if name in _TARGETS else _parameters(type(env.unwrapped), env.spec.kwargs)
+        facts["parameters"] = ", ".join(parameters) or "none"
+    description = [description_of(name)] if name in _TARGETS else []
+    return "\n\n".join([name, *description, "\n".join(aligned(list(facts.items())))])
+
+
+def _facts_of_model(env: Any) -> dict[str, str]:
+    from mdpgym.wrappers.stack import blueprint_of
+
+    blueprint = blueprint_of(env)
+    mdp, view = blueprint.mdp, blueprint.view
+    return {
+        "objective": str(mdp.objective),
+        "size": f"{mdp.n_states:,} states, {mdp.n_actions:,} actions",
+        "time limit": f"{blueprint.time_limit:,} steps" if blueprint.time_limit else "none",
+        "action masks": "yes" if blueprint.has_mask else "no",
+        "hidden state": "yes" if view.hides_state else "no",
+    }
+
+
+def _facts_of_data(env: Any) -> dict[str, str]:
+    from mdpgym.scoring.evaluation import scorer_for
+
+    return {
+        "objective": scorer_for(env).objective,
+        "size": f"{env.action_space.n:,} actions; it plays data, so it has no table of states",
+        "action masks": "yes" if env.has_wrapper_attr("action_masks") else "no",
+        "hidden state": "yes, the true tags",
+    }
 
 
 def description_of(name: str) -> str:
@@ -45,11 +81,13 @@ def description_of(name: str) -> str:
 
 
 def parameters_of(name: str) -> list[str]:
+    return _parameters(pkgutil.resolve_name(_TARGETS[name]), {})
+
+
+def _parameters(maker: Callable[..., Any], registered: Mapping[str, Any]) -> list[str]:
     """As `name=default`, with a long default left out."""
-    parameters = inspect.signature(pkgutil.resolve_name(_TARGETS[name])).parameters.values()
-    named = {
-        parameter.name: repr(parameter.default) for parameter in parameters if parameter.kind < parameter.VAR_KEYWORD
-    }
+    parameters = inspect.signature(maker).parameters.values()
+    named = {one.name: repr(registered.get(one.name, one.default)) for one in parameters if one.kind < one.VAR_KEYWORD}
     return [f"{key}={default if len(default) < 30 else '...'}" for key, default in named.items()]
 
 

@@ -12,6 +12,10 @@ Overrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Change the config: steps=1e5, agents.ppo.params.n_epochs=8."),
 ]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change the environment or the config: size=20, checkpoints=50."),
+]
 
 
 def run(
@@ -34,14 +38,23 @@ def compare(
     out: Out = None,
     jobs: Jobs = None,
     cluster: Cluster = None,
-    overrides: Overrides = None,
+    settings: Settings = None,
 ) -> None:
     """Like `run` on one environment, with no config file."""
     from mdpgym.experiments.config import spelt_out_env
 
     names = [name.strip() for name in agents.split(",") if name.strip()]
     config = {"steps": steps, "seeds": seeds, "envs": [spelt_out_env(env) | {"discount": discount}], "agents": names}
-    _run(config, out, jobs, cluster, overrides)
+    _run(config, out, jobs, cluster, [_as_override(setting) for setting in settings or ()])
+
+
+def _as_override(setting: str) -> str:
+    """A key that the config lacks is meant for the one environment."""
+    from mdpgym.experiments.config import Config
+    from mdpgym.experiments.config_reading import for_first_env
+
+    key, equals, value = (part.strip() for part in setting.partition("="))
+    return setting if key.partition(".")[0] in Config.model_fields or not equals else f"{for_first_env(key)}={value}"
 
 
 def _run(config: Any, out: Path | None, jobs: int | None, cluster: str | None, overrides: list[str] | None) -> None:

@@ -13,6 +13,7 @@ from mdpgym.experiments.files import plain
 
 MOST_RUNS = 1_000_000
 MOST_SEEDS = 100_000
+ENV_SETTINGS = ("discount", "history", "steps")  # any other key that varies an environment is one of its kwargs
 
 
 def _whole(value: Any) -> Any:

@@ -10,7 +10,16 @@ from typing import Any
 from pydantic import ValidationError
 
 from mdpgym.errors import InputError, suggestion
-from mdpgym.experiments.config import AgentEntry, Config, Entry, EnvEntry, History, spelt_out_agent, spelt_out_env
+from mdpgym.experiments.config import (
+    ENV_SETTINGS,
+    AgentEntry,
+    Config,
+    Entry,
+    EnvEntry,
+    History,
+    spelt_out_agent,
+    spelt_out_env,
+)
 from mdpgym.formats.yaml_text import Document, parse_yaml, read_yaml
 
 _SPELLERS = {"envs": spelt_out_env, "agents": spelt_out_agent}
@@ -32,12 +41,13 @@ class Source:
         return f"{self.document.place(*keys)}: " if self.document else ""
 
     @contextmanager
-    def blame(self, subject: str, *keys: Any) -> Iterator[None]:
-        """Put the place and the subject before any input error."""
+    def blame(self, subject: str, *keys: Any, alias: str | None = None) -> Iterator[None]:
+        """Put the place before any input error, and the subject too unless the error names its `alias`."""
         try:
             yield
         except InputError as error:
-            raise InputError(f"{self.place(*keys)}{subject}: {error}") from error
+            about = "" if alias and alias in str(error) else f"{subject}: "
+            raise InputError(f"{self.place(*keys)}{about}{error}") from error
 
 
 def read_config(given: str | PathLike[str] | Mapping[str, Any], overrides: Sequence[str] = ()) -> tuple[Config, Source]:
@@ -59,6 +69,11 @@ def read_config(given: str | PathLike[str] | Mapping[str, Any], overrides: Seque
         return Config.model_validate(dict(data)), source
     except ValidationError as errors:
         raise InputError(explain(errors, source)) from None
+
+
+def for_first_env(key: str) -> str:
+    """The override's key for a setting or a parameter of the first environment."""
+    return f"envs.0.{key}" if key.partition(".")[0] in ENV_SETTINGS else f"envs.0.kwargs.{key.replace('-', '_')}"
 
 
 def _with_value(data: Any, keys: list[str], value: Any, path: list[Any], override: str) -> Any:
@@ -93,7 +108,10 @@ def explain(errors: ValidationError, source: Source, within: tuple = ()) -> str:
     keys = (*within, *error["loc"])
     place, key = source.place(*keys), next((part for part in reversed(keys) if isinstance(part, str)), "")
     if error["type"] == "extra_forbidden":
-        return f"{place}there is no key {key!r} here. {_remedy(key, keys)}"
+        remedy = _remedy(key, keys)
+        if len(keys) == 1 and keys in source.overridden:
+            remedy += f" For the first environment, write --set {for_first_env(key)}=VALUE."
+        return f"{place}there is no key {key!r} here. {remedy}"
     if error["type"] == "missing":
         return f"{place}the key {key!r} is missing."
     advice = error["msg"].removeprefix("Value error, ").replace("Input should be", "Give").split(" or instance of")[0]

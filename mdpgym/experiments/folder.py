@@ -5,19 +5,20 @@ import io
 import itertools
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
+from mdpgym.agents.registry import TABULAR
 from mdpgym.agents.sb3_presets import PRESETS
 from mdpgym.errors import InputError
 from mdpgym.experiments.files import pack
 from mdpgym.experiments.plan import Problem
 from mdpgym.experiments.report_data import env_extras
-from mdpgym.experiments.saved import COLUMNS, MANIFEST, Manifest, Run, Saved, env_path, read_manifest, read_run
+from mdpgym.experiments.saved import COLUMNS, MANIFEST, Listing, Manifest, Run, Saved, env_path, read_manifest, read_run
 from mdpgym.formats.csv_cells import to_cell
 from mdpgym.formats.text import UNFINISHED, write_atomically
 
@@ -28,18 +29,33 @@ _WRITTEN = ("config.yaml", "results.csv", "summary.csv", "report.html", "runs", 
 
 
 @contextmanager
-def claim(folder: Path, manifest: Manifest, *, or_next: bool) -> Iterator[Path]:
-    """Lock a folder whose results, if any, belong to `manifest`. With `or_next`, go on to NAME-2, NAME-3, ..."""
+def claim(folder: Path, manifest: Manifest, *, or_next: bool) -> Iterator[tuple[Path, dict[Path, str]]]:
+    """Lock a folder whose results, if any, belong to `manifest`. With `or_next`, go on to NAME-2, NAME-3, ...
+
+    Yields it, and the folders passed over, each with the reason.
+    """
+    passed: dict[Path, str] = {}
     for number in itertools.count(1):
         candidate = folder if number == 1 else folder.with_name(f"{folder.name}-{number}")
         # Looking first leaves no lock file in a folder that is not ours. Looking again closes the race.
         if (conflict := _conflict(candidate, manifest)) is None:
             with _lock(candidate):
                 if (conflict := _conflict(candidate, manifest)) is None:
-                    yield candidate
+                    yield candidate, passed
                     return
         if not or_next:
-            raise InputError(f"{candidate} {conflict}. Nothing was changed. Give another folder with --out.")
+            raise _refusal(candidate, conflict)
+        passed[candidate] = conflict
+
+
+def refuse_conflict(folder: Path, manifest: Manifest) -> None:
+    """What `claim` would refuse, without touching the folder."""
+    if conflict := _conflict(folder, manifest):
+        raise _refusal(folder, conflict)
+
+
+def _refusal(folder: Path, conflict: str) -> InputError:
+    return InputError(f"{folder} {conflict}. Nothing was changed. Give another folder with --out.")
 
 
 @contextmanager
@@ -111,13 +127,41 @@ def prepare(
     return [run for run, done in finished.items() if done], [run for run, done in finished.items() if not done]
 
 
+def copy_valid_runs(donor: Path, folder: Path, manifest: Manifest, wanted: Sequence[Run]) -> set[Run]:
+    """Copy those of the `wanted` runs that `donor` holds and that training would only repeat. `donor` is only read."""
+    # Files first: a finished run keeps its identity in every later manifest, even if a command is writing there.
+    held = [run for run in wanted if run.path(donor).exists()]
+    if not (held and (donor / MANIFEST).exists()):
+        return set()
+    old = read_manifest(donor)
+    changed = {package for package, now in manifest.versions.items() if old.versions.get(package, now) != now}
+    if not changed.isdisjoint(DECISIVE):
+        return set()
+    envs, agents = _unchanged(old.envs, manifest.envs), _unchanged(old.agents, manifest.agents)
+    if not changed.isdisjoint(DECISIVE_FOR_NETWORKS):  # a user's agent may use torch too
+        agents = {name for name in agents if manifest.agents[name].identity["algo"] in TABULAR}
+    copied = {run for run in held if run.env in envs and run.agent in agents and _is_readable(donor, run)}
+    for run in copied:
+        write_atomically(run.path(folder), run.path(donor).read_bytes())
+    return copied
+
+
+def _unchanged(before: Mapping[str, Listing], after: Mapping[str, Listing]) -> set[str]:
+    return {name for name in before.keys() & after.keys() if not _change(before[name].identity, after[name].identity)}
+
+
 def _is_finished(folder: Path, run: Run) -> bool:
     if not run.path(folder).exists():
         return False
+    if not (readable := _is_readable(folder, run)):
+        run.path(folder).replace(run.path(folder, ".damaged"))
+    return readable
+
+
+def _is_readable(folder: Path, run: Run) -> bool:
     try:
         read_run(folder, run)
     except InputError:
-        run.path(folder).replace(run.path(folder, ".damaged"))
         return False
     return True
 

@@ -22,13 +22,11 @@ from mdpgym.agents.registry import Algorithm, check_params, find_algorithm
 from mdpgym.agents.sb3_presets import PRESETS
 from mdpgym.envs.sources import as_env
 from mdpgym.errors import InputError
-from mdpgym.experiments.config import Config, Entry, EnvEntry
+from mdpgym.experiments.config import ENV_SETTINGS, Config, Entry, EnvEntry
 from mdpgym.experiments.config_reading import Source, explain
 from mdpgym.experiments.files import file_name, plain
 from mdpgym.scoring.evaluation import scorer_for
 from mdpgym.scoring.scorer import Scorer
-
-_ENTRY_SETTINGS = ("discount", "history", "steps")  # any other key of an environment's sweep is one of its kwargs
 
 
 class Arena(NamedTuple):
@@ -109,13 +107,14 @@ def problems_of(config: Config, source: Source) -> dict[str, Problem]:
         )
         for swept in _combinations(entry):
             name = _labelled(group, swept)
-            changes = {key: value for key, value in swept.items() if key in _ENTRY_SETTINGS}
+            changes = {key: value for key, value in swept.items() if key in ENV_SETTINGS}
             kwargs = entry.kwargs | {key: value for key, value in swept.items() if key not in changes}
             try:
                 one = EnvEntry.model_validate(dict(entry) | changes | {"kwargs": kwargs})
             except ValidationError as errors:
                 raise InputError(explain(errors, source, ("envs", number, "sweep"))) from None
-            with source.blame(name, "envs", number):
+            path = str(source.folder / entry.file) if entry.file and not swept else None
+            with source.blame(name, "envs", number, alias=path):
                 _check_unused(name, problems)
                 problems[name] = Problem(group, swept, _arena(one, config, source.folder))
     return problems

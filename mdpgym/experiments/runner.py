@@ -46,6 +46,7 @@ def run_experiment(
     Args:
         config: a YAML file, or a dict of the same form, which may also hold models and agent classes.
         out: the run folder. By default results/NAME, or the next of NAME-2, ... if that has other results.
+            Those of them that are still valid are copied.
         jobs: how many processes train at once. By default one for each core.
         cluster: the address of a Dask scheduler to train on instead.
         overrides: such as "steps=1e5".
@@ -56,12 +57,14 @@ def run_experiment(
     contenders = contenders_of(checked, source)
     with closing(_workers(checked, contenders, jobs, cluster)) as workers:
         experiment = _Experiment(checked, problems_of(checked, source), contenders, workers)
+        if out is not None:
+            run_folder.refuse_conflict(Path(out), experiment.manifest)  # before waiting for the workers to start
         experiment.refuse_impossible_pairings()
         name = readable_name(next(iter(experiment.problems)) if isinstance(config, Mapping) else Path(config).stem)
         wanted = Path("results", name or "experiment") if out is None else Path(out)
-        with run_folder.claim(wanted, experiment.manifest, or_next=out is None) as folder:
+        with run_folder.claim(wanted, experiment.manifest, or_next=out is None) as (folder, passed):
             try:
-                experiment.train(folder)
+                experiment.train(folder, passed)
             except KeyboardInterrupt:
                 _say(f"Stopped. The finished runs are in {folder}, and the same command resumes.")
                 raise
@@ -117,8 +120,20 @@ class _Experiment:
             if isinstance(result := results[number], Mishap):
                 raise InputError(f"{self.contenders[agent].place}{agent} on {env}: {result.message}")
 
-    def train(self, folder: Path) -> None:
+    def _prepare(self, folder: Path, passed: Mapping[Path, str]) -> tuple[list[Run], list[Run]]:
+        """The finished runs and the rest, after taking what is still valid from the folders `passed` over."""
+        if passed:
+            latest = list(passed)[-1]
+            _say(f"{latest} {passed[latest]}. It is left as it is.")
         finished, runs = run_folder.prepare(folder, self.manifest, self.config.text(), self.problems)
+        for donor in reversed(list(passed)):
+            if copied := run_folder.copy_valid_runs(donor, folder, self.manifest, runs):
+                _say(f"Copied from {donor}: {len(copied):,} of the runs, which the change does not affect.")
+                finished, runs = [*finished, *copied], [run for run in runs if run not in copied]
+        return finished, runs
+
+    def train(self, folder: Path, passed: Mapping[Path, str]) -> None:
+        finished, runs = self._prepare(folder, passed)
         total = self.config.n_runs
         _say(f"{total:,} runs in {folder}" + (f", of which {len(finished):,} are done" if finished else ""))
         for run in finished:

@@ -16,9 +16,9 @@ ENDS = ("", "_low", "_high")  # suffixes of the columns of an estimate and its i
 _RUN = ["env", "agent", "seed"]
 _MEASURES = ("value", "behaviour_value", "gap", "score", "regret")
 _SUMMARY_COLUMNS = [
-    *("env", "agent", "runs", "undefined", "step", "optimum", "optimum_kind", "value_kind", "value_error"),
+    *("env", "agent", "runs", "undefined", "steps_trained", "optimum", "optimum_kind", "value_kind", "value_error"),
     *(measure + end for measure in _MEASURES for end in ENDS),
-    *("solved", "steps_to_solve"),
+    *("runs_solved", "steps_to_solve"),
 ]
 
 
@@ -27,7 +27,7 @@ def summarize(results: pd.DataFrame) -> pd.DataFrame:
 
     `value`, `behaviour_value`, `gap`, `score` and `regret` are interquartile means over the seeds, each with a
     95% bootstrap interval in `..._low` and `..._high`. They leave out the `undefined` runs, whose value is NaN.
-    `solved` counts runs. `steps_to_solve` is the median of the first checkpoint from which a run stays
+    `runs_solved` counts runs. `steps_to_solve` is the median of the first checkpoint from which a run stays
     solved, and NaN if fewer than half of the runs end solved.
     """
     final = last_checkpoints(results)
@@ -39,12 +39,12 @@ def summarize(results: pd.DataFrame) -> pd.DataFrame:
             "agent": agent,
             "runs": len(runs),
             "undefined": runs["value"].isna().sum(),
-            "step": round(runs["step"].mean()),
+            "steps_trained": round(runs["step"].mean()),
             "optimum": runs["optimum"].iloc[0],
             "optimum_kind": runs["optimum_kind"].iloc[0],
             "value_kind": "estimate" if (runs["value_kind"] == "estimate").any() else "exact",
             "value_error": runs["value_error"].max(),
-            "solved": runs["solved"].sum(),
+            "runs_solved": runs["solved"].sum(),
             "steps_to_solve": runs["solved_from"].sort_values().iloc[(len(runs) - 1) // 2],
         }
         for measure in _MEASURES:
@@ -75,10 +75,14 @@ def leaderboard(results: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for agent, strata in _by_agent(final, "score").items():
         runs = final[final["agent"] == agent]
-        counts = {"environments": len(strata), "runs": len(runs), "solved": runs["solved"].sum()}
+        counts = {"environments": len(strata), "runs": len(runs), "runs_solved": runs["solved"].sum()}
         rows.append({"agent": agent} | _columns("score", interquartile_mean(strata)) | counts)
-    table = pd.DataFrame(rows, columns=["agent", "score", "score_low", "score_high", "environments", "runs", "solved"])
-    order = table.assign(score=table["score"].astype(float).round(9)).sort_values(["score", "solved"], ascending=False)
+    table = pd.DataFrame(
+        rows, columns=["agent", "score", "score_low", "score_high", "environments", "runs", "runs_solved"]
+    )
+    order = table.assign(score=table["score"].astype(float).round(9)).sort_values(
+        ["score", "runs_solved"], ascending=False
+    )
     return table.loc[order.index].reset_index(drop=True)
 
 

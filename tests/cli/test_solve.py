@@ -119,6 +119,22 @@ def test_list():
     assert "size=10, cost=0.01" in run("list", "DeepSea")
 
 
+@pytest.mark.parametrize(
+    ("name", "lines"),
+    [
+        (
+            "FrozenLake8x8-v1",
+            ["size 64 states, 4 actions", "time limit 200 steps", "action masks no", "map_name='8x8'"],
+        ),
+        ("mdpgym/Tiger-v0", ["hidden state yes"]),
+        ("mdpgym/Gambler-v0", ["action masks yes", "hidden state no"]),
+    ],
+)
+def test_list_describes_whatever_can_be_scored(name, lines):
+    text = " ".join(run("list", name).split())
+    assert [line for line in lines if line not in text] == []
+
+
 def test_a_hidden_cost_that_never_ends_is_minus_infinity(tmp_path):
     head = "discount: 1\nvalues: cost\nstates: 2\nactions: 1\nobservations: 1\n"
     (path := tmp_path / "wear.pomdp").write_text(head + "T: 0 uniform\nO: 0 uniform\nR: 0 : 1 : * : * 5\n")

@@ -100,7 +100,7 @@ def test_the_terminal_table(lake, width):
     print_summary(lake, console)
     text = console.file.getvalue()
     assert "optimum 0.7442, uniform policy 0.01394" in text and NAMES[1] in text
-    assert re.search(r"_under +0 +0\.7442 +\S+ +0/1 +learning", text)
+    assert re.search(r"_under +0 +0\.7442 +\S+ +0 of 1 +learning\s+error", text)
     assert ("95% interval" in text) == (width == 140)
 
 

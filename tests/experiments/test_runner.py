@@ -25,6 +25,15 @@ def one_state(rewards, **options):
     return mdpgym.MDP(np.ones((1, len(rewards), 1)), [rewards], **options)
 
 
+class Ending(Fixed):
+    """Plays one whole episode, however few steps it is asked for."""
+
+    def learn(self, steps):
+        self.env.reset()
+        while not any(self.env.step(0)[2:4]):
+            pass
+
+
 def test_rows_hold_exact_values_and_the_regret_of_the_steps_taken(run):
     table = run(envs=[one_state([1.0, 4.0], discount=0.5)], agents=[Fixed], seeds=[7], steps=10, checkpoints=3).table
     assert table[["seed", "step", "checkpoint"]].values.tolist() == [[7, 0, 0], [7, 4, 1], [7, 7, 2], [7, 10, 3]]
@@ -139,6 +148,46 @@ def test_without_a_folder_each_config_finds_its_own_again(run):
     names = [run(None, steps=steps).path.name for steps in (200, 300, 200, 300)]
     assert names == ["mdpgym-Economy-v0", "mdpgym-Economy-v0-2"] * 2
     assert run.trained == []
+
+
+def test_a_new_folder_says_why_and_trains_only_what_changed(run, capsys):
+    old = run(None, agents=["q-learning", Fixed])
+    old.runs[1].path.write_bytes(b"damaged")
+    before = contents(old.path)
+    edited = {"agents": ["q-learning", {"algo": Fixed, "params": {"batch": 70}}]}
+    new = run(None, **edited).path
+    assert run.trained == [1, 0, 1]
+    said = capsys.readouterr().err
+    assert "agent 'Fixed' from a different config: params was {}" in said and f"Copied from {old.path}: 1 of" in said
+    assert contents(old.path) == before
+    assert (new / "results.csv").read_bytes() == (run("fresh", **edited).path / "results.csv").read_bytes()
+
+
+@pytest.mark.parametrize(("changes", "numpy"), [({"steps": 300}, np.__version__), ({}, "1.0")])
+def test_runs_of_another_budget_or_library_are_not_copied(run, changes, numpy):
+    manifest = run(None).path / "manifest.json"
+    manifest.write_text(manifest.read_text().replace(f'"numpy": "{np.__version__}"', f'"numpy": "{numpy}"'))
+    assert run(None, **changes).path != manifest.parent
+    assert run.trained == [0, 1]
+
+
+def test_a_horizon_past_the_registered_limit_is_played_to_its_end(run):
+    envs = [{"id": ECONOMY, "kwargs": {"horizon": 150}}]
+    last = run(envs=envs, agents=[Ending], seeds=1, steps=1).table.iloc[-1]
+    assert last.step == 150
+
+
+def test_compare_gives_other_keys_to_the_environment(run):
+    Path("f.csv").write_text("state,action,next_state,probability,reward\na,go,b,1,1\nb,go,a,1,0\nb,stay,b,1,0\n")
+    command = ["compare", "f.csv", "--steps", "10", "--seeds", "1", "--out", "out", "--set", "discount=0.5"]
+    with pytest.raises(mdpgym.InputError, match=r"^f\.csv") as refusal:
+        CliRunner().invoke(app, command, catch_exceptions=False)
+    assert str(refusal.value).count("f.csv") == 1
+    command += ["--set", "missing_actions=forbidden", "--set", "checkpoints=1"]
+    assert CliRunner().invoke(app, command).exit_code == 0
+    assert mdpgym.load_results("out").optimum.tolist() == pytest.approx([(4 / 3 + 2 / 3) / 2] * 2)
+    with pytest.raises(mdpgym.InputError, match=r"--set envs\.0\.kwargs\.size=VALUE"):
+        mdpgym.run_experiment({"envs": [ECONOMY], "agents": ["sarsa"]}, overrides=["size=3"])
 
 
 def test_someone_elses_files_are_not_overwritten(run):

@@ -16,7 +16,7 @@ from mdpgym.experiments.summary import (
 def test_summary_uses_the_last_checkpoint_and_keeps_the_order():
     results = results_table({("z", "b"): [[0, 0.2], [0, 0.4], [0, 0.6], [0, 1]], ("a", "a"): [[0, 1]]})
     first, second = summarize(results).itertuples()
-    assert (first.env, first.runs, first.step, first.solved) == ("z", 4, 100, 1)
+    assert (first.env, first.runs, first.steps_trained, first.runs_solved) == ("z", 4, 100, 1)
     assert (first.value, first.gap, first.behaviour_value, first.regret) == pytest.approx((0.5, 0.5, 0.4, 10))
     assert first.value_low < 0.5 < first.value_high
     assert second.value == 1 and np.isnan(second.value_low)
@@ -37,7 +37,7 @@ def test_steps_to_solve(runs, expected):
 
 def test_an_undefined_last_value_is_counted_and_not_replaced_by_an_earlier_one():
     row = summarize(results_table({("e", "a"): [[1, np.nan], [0, 0.5]]})).iloc[0]
-    assert (row["runs"], row["undefined"], row["value"], row["solved"]) == (2, 1, 0.5, 0)
+    assert (row["runs"], row["undefined"], row["value"], row["runs_solved"]) == (2, 1, 0.5, 0)
 
 
 def test_curves_align_seeds_by_checkpoint():
