@@ -1,13 +1,13 @@
 """An exact check of a policy, for the test suites of RL libraries and for course graders."""
 
 import math
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from mdpgym.errors import InputError
 from mdpgym.exact.losses import Losses
+from mdpgym.models.inputs import number
 from mdpgym.scoring.evaluation import scorer_for
 from mdpgym.scoring.model_scorer import ModelScorer
 from mdpgym.scoring.scorer import Scorer
@@ -38,8 +38,8 @@ def assert_near_optimal(
     """
     __tracebackhide__ = True
     for name, limit in (("atol", atol), ("rtol", rtol), ("min_score", min_score)):
-        if limit is not None and not (isinstance(limit, Real) and 0 <= float(limit) < math.inf):
-            raise InputError(f"{name} is {limit!r}. Give a finite number, 0 or more.")
+        if limit is not None:
+            number(name, limit, least=0)
     scorer = scorer_for(env, discount)
     result = scorer.value(policy, greedy=deterministic)
     if math.isnan(result.value):

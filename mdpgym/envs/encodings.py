@@ -8,9 +8,9 @@ import numpy as np
 from gymnasium import spaces
 
 from mdpgym.errors import InputError, suggestion
+from mdpgym.models.inputs import random_stream
 from mdpgym.models.layout import layout_of
 from mdpgym.models.view import View
-from mdpgym.problems.parts import random_stream
 from solvers.arrays import Ints
 
 ENCODINGS = ("index", "one-hot", "features", "random")

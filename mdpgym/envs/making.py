@@ -16,10 +16,9 @@ from mdpgym.envs.env import ModelEnv
 from mdpgym.envs.vector import ModelVectorEnv
 from mdpgym.errors import InputError, suggestion
 from mdpgym.models.inputs import whole_number
+from mdpgym.models.objective import OBJECTIVE
 from mdpgym.models.view import Model
 from mdpgym.problems.catalogue import CATALOGUE
-
-_OBJECTIVE = ("discount", "horizon", "average")
 
 
 def make_env(
@@ -104,11 +103,11 @@ def build_problem(problem: str, **parameters: Any) -> Any:
     function = pkgutil.resolve_name(problem)
     signature = inspect.signature(function).parameters
     known = [name for name, parameter in signature.items() if parameter.kind is not parameter.VAR_KEYWORD]
-    for name in parameters.keys() - {*known, *_OBJECTIVE}:
+    for name in parameters.keys() - {*known, *OBJECTIVE}:
         raise InputError(
-            f"{function.__name__} has no parameter {name!r}. {suggestion(name, dict.fromkeys([*known, *_OBJECTIVE]))}"
+            f"{function.__name__} has no parameter {name!r}. {suggestion(name, dict.fromkeys([*known, *OBJECTIVE]))}"
         )
-    objective = {name: value for name in _OBJECTIVE if (value := parameters.pop(name, None)) is not None}
+    objective = {name: value for name in OBJECTIVE if (value := parameters.pop(name, None)) is not None}
     if len(known) < len(signature) or objective.keys() <= set(known):
         return function(**parameters, **objective)
     return function(**parameters).replace(**objective)

@@ -15,11 +15,11 @@ from ruamel.yaml import YAML
 
 from mdpgym.errors import InputError
 from mdpgym.formats import csv_matrix, csv_table, documents, npz, yaml_text
-from mdpgym.formats.settings import OBJECTIVE
 from mdpgym.formats.sheet import csv_bytes
 from mdpgym.formats.text import read_text, write_atomically
 from mdpgym.models.chain import MarkovChain
 from mdpgym.models.mdp import MDP
+from mdpgym.models.objective import OBJECTIVE
 from mdpgym.models.pomdp import POMDP
 
 MAX_TEXT_BYTES = 100_000_000

@@ -13,12 +13,13 @@ import numpy as np
 import scipy.sparse as sp
 
 from mdpgym.errors import InputError
-from mdpgym.formats.settings import OBJECTIVE, check_chain_options, check_options, overridden
+from mdpgym.formats.settings import check_chain_options, check_options, overridden
 from mdpgym.models.chain import MarkovChain
 from mdpgym.models.inputs import MAX_ENTRIES, MAX_PAIRS, check_size, floats, numbers_below, whole_number
 from mdpgym.models.labels import Labels
 from mdpgym.models.layout import Layout
 from mdpgym.models.mdp import MDP
+from mdpgym.models.objective import OBJECTIVE
 from mdpgym.models.pomdp import POMDP
 from solvers.rows import row_of_entries
 

@@ -15,7 +15,7 @@ from mdpgym.formats.text import read_text
 from mdpgym.models.inputs import SUM_TOLERANCE, check_size, start_distribution
 from mdpgym.models.labels import Labels
 from mdpgym.models.mdp import MDP
-from mdpgym.models.objective import Objective
+from mdpgym.models.objective import OBJECTIVE, Objective
 from mdpgym.models.pomdp import POMDP
 from mdpgym.models.product import MAX_STATES, MAX_TRANSITIONS, check_growth
 from solvers.arrays import Floats
@@ -23,7 +23,7 @@ from solvers.product import through_channel
 
 MAX_BYTES = 200_000_000
 _MORE_ZEROS = "Use tables with more zeros."
-_OVERRIDES = ("discount", "horizon", "average", "initial")
+_OVERRIDES = (*OBJECTIVE, "initial")
 _SETS = ("states", "actions", "observations")
 _Result = TypeVar("_Result")
 

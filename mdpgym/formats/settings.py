@@ -10,9 +10,8 @@ from mdpgym.formats.typed_values import Numbers, flag, tidy_name
 from mdpgym.models.chain import MarkovChain
 from mdpgym.models.inputs import start_distribution, whole_number
 from mdpgym.models.mdp import MDP
-from mdpgym.models.objective import Objective
+from mdpgym.models.objective import OBJECTIVE, Objective
 
-OBJECTIVE = ("discount", "horizon", "average")
 FOR_CHAINS = ("initial", "may_stop", "normalize")
 SETTINGS = (*OBJECTIVE, *FOR_CHAINS, "terminal", "missing_actions")
 SPELLINGS = {name.replace("_", ""): name for name in SETTINGS} | {

@@ -14,7 +14,7 @@ from mdpgym.models.chain_inputs import count_moves, read_matrix
 from mdpgym.models.chain_summary import ChainSummary, describe, summarize
 from mdpgym.models.chain_tasks import to_predict, to_watch
 from mdpgym.models.immutable import Immutable
-from mdpgym.models.inputs import floats, start_distribution, state_set, whole_number
+from mdpgym.models.inputs import floats, generator_of, start_distribution, state_set, whole_number
 from mdpgym.models.labels import Labels
 from mdpgym.models.mdp import MDP
 from mdpgym.models.sequences import read_sequences
@@ -121,7 +121,7 @@ class MarkovChain(Immutable):
         """The start and the next `steps` states, or fewer if the chain stops. `seed` may be a Generator."""
         if (steps := whole_number("steps", steps, 0)) > MAX_SAMPLE:
             raise InputError(f"steps is {steps:,}; the limit for one path is {MAX_SAMPLE:,}.")
-        rng = np.random.default_rng(whole_number("seed", seed, 0) if np.isscalar(seed) else seed)
+        rng = generator_of(seed)
         first = rng.choice(self.n_states, p=self._start(start))
         return self._names(walk(self._watched.sampler, first, steps, rng))
 

@@ -8,6 +8,7 @@ from mdpgym.errors import InputError
 from mdpgym.models.entries import entries_of_lists
 from mdpgym.models.inputs import check_size, floats
 from mdpgym.models.mdp import MDP
+from mdpgym.models.objective import names_objective
 from solvers.arrays import Bools, Floats, Ints
 from solvers.rows import row_of_entries
 
@@ -45,6 +46,6 @@ def _outcomes(chain: "MarkovChain") -> tuple[Ints, Ints, Floats, Bools]:
 
 def _with_defaults(chain: "MarkovChain", options: dict[str, Any]) -> dict[str, Any]:
     options = {"initial": chain.initial, "states": chain.states} | options
-    if options.get("discount") is None and options.get("horizon") is None and not options.get("average"):
+    if not names_objective(options):
         options |= {"discount": 1} if chain.class_of.max() < 0 else {"average": options.get("average", True)}
     return options

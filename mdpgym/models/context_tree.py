@@ -10,9 +10,8 @@ import scipy.sparse as sp
 from mdpgym.errors import InputError
 from mdpgym.models.chain import MarkovChain
 from mdpgym.models.immutable import Immutable
-from mdpgym.models.inputs import floats
+from mdpgym.models.inputs import distribution_rows, floats
 from mdpgym.models.labels import Labels
-from mdpgym.models.pomdp import channel_matrix
 from mdpgym.models.product import check_growth, memory_length
 from mdpgym.models.view import View
 from solvers.arrays import Floats, Ints
@@ -77,7 +76,7 @@ class ContextTree(Immutable):
         table = floats("The rows of the contexts", list(contexts.values()))
         if table.ndim != 2 or not table.size:
             raise InputError("Each context needs a row with one probability for each state.")
-        table = channel_matrix("The row", table, Labels("context", len(table), contexts)).toarray()
+        table = distribution_rows("The row", table, Labels("context", len(table), contexts)).toarray()
         labels = Labels("state", table.shape[1], states)
         keys = [key if isinstance(key, tuple) and not labels.is_name(key) else (key,) for key in contexts]
         rows = dict(zip((tuple(map(labels.number, key)) for key in keys), table, strict=True))

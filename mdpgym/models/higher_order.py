@@ -16,7 +16,7 @@ from mdpgym.models.higher_order_base import HigherOrder, check_order
 from mdpgym.models.higher_order_fit import best_order, fit_table
 from mdpgym.models.inputs import flags, floats
 from mdpgym.models.mdp import MDP
-from mdpgym.models.objective import Objective
+from mdpgym.models.objective import Objective, names_objective
 from mdpgym.models.product import grown_from
 from mdpgym.models.sequences import read_sequences
 from solvers.arrays import Floats
@@ -111,7 +111,7 @@ class HigherOrderChain(HigherOrder):
         """The task of guessing the next state, which earns 1 if right. By default its objective is the chain's own."""
         count, watched = self.n_states, self._played()
         check_order(self.order, count, count)
-        if options.get("discount") is None and options.get("horizon") is None and not options.get("average"):
+        if not names_objective(options):
             options |= watched.objective.keywords()
         shape = (len(self.table), count, count)
         defaults: dict[str, Any] = {

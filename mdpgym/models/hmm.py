@@ -11,7 +11,7 @@ from mdpgym.errors import InputError
 from mdpgym.models import hmm_inputs as given
 from mdpgym.models.hmm_decoding import decoding_mdp
 from mdpgym.models.immutable import Immutable
-from mdpgym.models.inputs import start_distribution, whole_number
+from mdpgym.models.inputs import MAX_CELLS, check_cells, generator_of, number, start_distribution, whole_number
 from mdpgym.models.labels import Labels
 from mdpgym.models.mdp import MDP
 from solvers.arrays import Floats
@@ -102,7 +102,7 @@ class HMM(Immutable):
         )
         blank = _blank(len(state_labels), len(symbol_labels), ends)
         paths, batch = given.encode(hidden, state_labels, True), given.encode(shown, symbol_labels, True)
-        counted = learning.by_counting(paths.symbols, batch, blank, given.not_negative("smoothing", smoothing))
+        counted = learning.by_counting(paths.symbols, batch, blank, number("smoothing", smoothing, least=0))
         return cls._of(counted, state_labels.names, symbol_labels.names)
 
     @classmethod
@@ -114,7 +114,7 @@ class HMM(Immutable):
         restarts: int = 5,
         ends: bool = False,
         tol: float = 1e-6,
-        iterations: int | None = None,
+        max_iterations: int | None = None,
         seed: Any = 0,
         symbols: _Names = None,
     ) -> "HMM":
@@ -122,21 +122,21 @@ class HMM(Immutable):
         listed, several = given.as_sequences(sequences)
         labels = given.labels_in("symbol", listed, symbols)
         blank = _blank(whole_number("n_states", n_states), len(labels), ends)
-        batch, random = given.encode(listed, labels, several), np.random.default_rng(seed)
+        batch, random = given.encode(listed, labels, several), generator_of(seed)
         runs = (
-            _improve(learning.random_start(blank, batch, random), batch, tol, iterations)
+            _improve(learning.random_start(blank, batch, random), batch, tol, max_iterations)
             for _ in range(whole_number("restarts", restarts))
         )
         return cls._of(max(runs, key=lambda run: run[1])[0], None, labels.names)
 
-    def baum_welch(self, sequences: Any, *, tol: float = 1e-6, iterations: int | None = None) -> "HMM":
-        """Improve this model until an update gains less than `tol` nats a symbol, or for `iterations` updates.
+    def baum_welch(self, sequences: Any, *, tol: float = 1e-6, max_iterations: int | None = None) -> "HMM":
+        """Improve this model until an update gains less than `tol` nats a symbol, or for `max_iterations` updates.
 
         The likelihood never falls, zeros stay zero, and a state that is never used keeps its rows.
         """
         batch, several = self._encode(sequences)
         self._refuse_impossible(self.trellis, batch, several, forward_backward.log_likelihoods(self.trellis, batch))
-        return self._of(_improve(self.parameters, batch, tol, iterations)[0], self.states, self.symbols)
+        return self._of(_improve(self.parameters, batch, tol, max_iterations)[0], self.states, self.symbols)
 
     @property
     def states(self) -> Sequence[Hashable]:
@@ -191,7 +191,7 @@ class HMM(Immutable):
     def sample(self, length: int | None = None, *, count: int | None = None, seed: Any = None) -> tuple[Any, Any]:
         """A hidden path and its symbols, or lists of `count` of each. Give `length` unless there is `final`."""
         many = 1 if count is None else whole_number("count", count)
-        states, batch = self.sampler.sample(many, self.longest_sample(length, many), np.random.default_rng(seed))
+        states, batch = self.sampler.sample(many, self.longest_sample(length, many), generator_of(seed))
         paths = given.decode(states, batch, self.state_labels)
         shown = given.decode(batch.symbols, batch, self.symbol_labels)
         return (paths[0], shown[0]) if count is None else (paths, shown)
@@ -202,10 +202,10 @@ class HMM(Immutable):
             has, remedy = ("no", "Give a length") if length is None else ("an", "Give no length")
             raise InputError(f"This HMM has {has} end event (final=). {remedy}.")
         if self.final is None:
-            given.check_cells("The samples", longest := whole_number("length", length), 8 * count)
+            check_cells("The samples", longest := whole_number("length", length), 8 * count)
             return longest
-        given.check_cells("The samples", self.visits_until_end.sum(), 8 * count)
-        return given.MOST_CELLS
+        check_cells("The samples", self.visits_until_end.sum(), 8 * count)
+        return MAX_CELLS
 
     @cached_property
     def visits_until_end(self) -> np.ndarray:
@@ -249,31 +249,31 @@ class HMM(Immutable):
         sequences, several = given.as_sequences(symbols, self.symbol_labels)
         batch = given.encode(sequences, self.symbol_labels, several)
         if rows:
-            given.check_cells("Steps by states", len(batch.symbols), len(self.initial))
+            check_cells("Steps by states", len(batch.symbols), len(self.initial))
         return batch, several
 
     def _refuse_impossible(self, trellis: Trellis, batch: Batch, several: bool, logs: Floats) -> None:
         if logs.min() > -np.inf:
             return
-        number = int(logs.argmin())
-        symbols = batch.split(batch.symbols)[number]
+        which = int(logs.argmin())
+        symbols = batch.split(batch.symbols)[which]
         position = first_impossible(trellis, symbols)
         if position == len(symbols):
             position, cause = position - 1, "end the sequence"
         else:
             cause = f"emit {self.symbol_labels.describe(symbols[position])}"
         raise InputError(
-            f"{given.place(number, several)} is impossible at position {position}: no state that can be reached "
+            f"{given.place(which, several)} is impossible at position {position}: no state that can be reached "
             f"there can {cause}. Check the sequence, or smooth the model."
         )
 
 
 def _blank(n_states: int, n_symbols: int, ends: bool) -> Parameters:
-    given.check_cells("The HMM", n_states, n_states + n_symbols)
+    check_cells("The HMM", n_states, n_states + n_symbols)
     return Parameters.uniform(n_states, n_symbols, bool(ends))
 
 
-def _improve(start: Parameters, batch: Batch, tol: float, iterations: int | None) -> tuple[Parameters, float]:
-    given.check_cells("Steps by states", len(batch.symbols), len(start.initial))
-    limit = None if iterations is None else whole_number("iterations", iterations)
-    return learning.baum_welch(start, batch, given.not_negative("tol", tol), limit)
+def _improve(start: Parameters, batch: Batch, tol: float, max_iterations: int | None) -> tuple[Parameters, float]:
+    check_cells("Steps by states", len(batch.symbols), len(start.initial))
+    limit = None if max_iterations is None else whole_number("max_iterations", max_iterations)
+    return learning.baum_welch(start, batch, number("tol", tol, least=0), limit)

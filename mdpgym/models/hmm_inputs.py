@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Iterable
 from contextlib import suppress
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,13 +12,6 @@ from mdpgym.models.labels import Labels
 from mdpgym.models.sequences import read_sequences
 from solvers.arrays import Floats, Ints
 from solvers.hmm.trellis import Batch, offsets_of
-
-MOST_CELLS = 500_000_000
-
-
-def check_cells(what: str, rows: float, columns: int) -> None:
-    if rows * columns > MOST_CELLS:
-        raise InputError(f"{what} would take {rows:,.0f} x {columns:,} numbers; the limit is {MOST_CELLS:,}.")
 
 
 def stochastic_rows(what: str, rows: Floats, states: Labels, normalize: bool) -> Floats:
@@ -46,12 +38,6 @@ def table(what: str, value: Any, dimensions: int, n_states: int | None = None) -
         wanted = "a square matrix" if n_states is None else f"one {'row' if dimensions == 2 else 'number'} a state"
         raise InputError(f"{what} has shape {array.shape}. Give {wanted}{f': {n_states}' if n_states else ''}.")
     return array
-
-
-def not_negative(what: str, value: Any) -> float:
-    if not isinstance(value, Real) or not 0 <= float(value) < np.inf:
-        raise InputError(f"{what} is {value!r}. Give a finite number, 0 or more.")
-    return float(value)
 
 
 def as_sequences(given: Any, symbols: Labels | None = None) -> tuple[list[Any], bool]:

@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from mdpgym.errors import InputError
 from mdpgym.models.labels import Labels
@@ -14,6 +15,7 @@ from solvers.arrays import Bools, Floats, Ints
 SUM_TOLERANCE = 1e-5
 MAX_PAIRS = 50_000_000
 MAX_ENTRIES = 300_000_000
+MAX_CELLS = 500_000_000
 
 
 def check_size(n_states: int, n_actions: int, n_entries: int = 0, what: str = "The model") -> None:
@@ -29,20 +31,50 @@ def check_size(n_states: int, n_actions: int, n_entries: int = 0, what: str = "T
         raise InputError(f"{what} would have {n_entries:,} transitions; the limit is {MAX_ENTRIES:,}.")
 
 
-def is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
+def check_cells(what: str, rows: float, columns: int) -> None:
+    """Refuse a dense table past the size limit. Call this before allocating it."""
+    if rows * columns > MAX_CELLS:
+        raise InputError(f"{what} would take {rows:,.0f} x {columns:,} numbers; the limit is {MAX_CELLS:,}.")
+
+
+def is_finite_number(value: Any) -> bool:
+    try:
+        return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+    except OverflowError:  # an integer that no float can hold
+        return False
+
+
+def number(what: str, value: Any, least: float = -math.inf, most: float = math.inf) -> float:
+    if not is_finite_number(value) or not least <= float(value) <= most:
+        limits = f" from {least:g} to {most:g}" if most < math.inf else f", {least:g} or more" * (least > -math.inf)
+        raise InputError(f"{what} is {value!r}. Give a finite number{limits}.")
+    return float(value)
+
+
+def chance(what: str, value: Any) -> float:
+    return number(what, value, 0, 1)
 
 
 def whole_number(what: str, value: Any, least: int = 1) -> int:
-    if not is_number(value) or not least <= value < 2**62 or value % 1:
+    if not is_finite_number(value) or not least <= value < 2**62 or value % 1:
         raise InputError(f"{what} is {value!r}. Give a whole number, {least} or more.")
     return int(value)
 
 
-def positive_number(name: str, value: Any) -> float:
-    if not is_number(value) or not 0 < value < math.inf:
-        raise InputError(f"{name} is {value!r}. Give a positive number.")
+def positive_number(what: str, value: Any) -> float:
+    if not is_finite_number(value) or value <= 0:
+        raise InputError(f"{what} is {value!r}. Give a positive number.")
     return float(value)
+
+
+def generator_of(seed: Any) -> np.random.Generator:
+    """`seed` is a whole number, None for a fresh stream, or anything else that `default_rng` takes."""
+    return np.random.default_rng(whole_number("seed", seed, least=0) if np.isscalar(seed) else seed)
+
+
+def random_stream(seed: Any) -> np.random.Generator:
+    """Draw only with `.random`: it is the bit generator's own stream, which NumPy keeps from version to version."""
+    return np.random.Generator(np.random.PCG64(whole_number("seed", seed, least=0)))
 
 
 def floats(what: str, value: Any) -> Floats:
@@ -74,6 +106,22 @@ def numbers_below(what: str, value: Any, count: int) -> Ints:
             f"{what} holds {array.flat[position]} at position {position}. Give integers from 0 to {count - 1}."
         )
     return array if array.dtype.kind == "i" and array.itemsize >= 4 else array.astype(np.int64)
+
+
+def improper_rows(table: Floats) -> Ints:
+    """The index of each row, along the last axis, that is not a distribution within `SUM_TOLERANCE`."""
+    is_near_one = np.abs(table.sum(axis=-1) - 1) <= SUM_TOLERANCE
+    return np.argwhere(~(is_near_one if table.min() >= 0 else is_near_one & (table >= 0).all(axis=-1)))
+
+
+def distribution_rows(what: str, table: Floats, *axes: Labels) -> sp.csr_array:
+    """A table of distributions along its last axis, checked and rescaled, with the other axes as its rows."""
+    if (bad := improper_rows(table)).size:
+        place = ", ".join(labels.describe(index) for labels, index in zip(axes, bad[0], strict=True))
+        row = table[tuple(bad[0])]
+        fault = f"holds {row.min()}" if row.min() < 0 else f"sums to {row.sum():.10g}"
+        raise InputError(f"{what} for {place} {fault}. Give probabilities that sum to 1.")
+    return sp.csr_array((table / table.sum(axis=-1, keepdims=True)).reshape(-1, table.shape[-1]))
 
 
 def state_set(what: str, value: Any, states: Labels) -> Bools:

@@ -14,7 +14,7 @@ from mdpgym.models.immutable import Immutable
 from mdpgym.models.inputs import start_distribution
 from mdpgym.models.labels import Labels
 from mdpgym.models.layout import Layout
-from mdpgym.models.objective import CHOICES, Objective
+from mdpgym.models.objective import CHOICES, OBJECTIVE, Objective
 from mdpgym.models.policy import policy_weights
 from mdpgym.models.validation import REMEDIES, Validated, validate
 from mdpgym.models.view import View
@@ -27,7 +27,7 @@ from solvers.sampling import Sampler
 if TYPE_CHECKING:
     from mdpgym.models.chain import MarkovChain
 
-_REPLACEABLE = ("discount", "horizon", "average", "initial", "states", "actions", "layout")
+_REPLACEABLE = (*OBJECTIVE, "initial", "states", "actions", "layout")
 
 
 class MDP(Immutable):

@@ -1,13 +1,15 @@
 """What a model's rewards add up to."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from mdpgym.errors import InputError
-from mdpgym.models.inputs import is_number, whole_number
+from mdpgym.models.inputs import is_finite_number, whole_number
 
+OBJECTIVE = ("discount", "horizon", "average")  # the keywords that give one
 CHOICES = "discount=0.99 (or another discount), horizon=H or average=True"
 
 
@@ -29,7 +31,7 @@ class Objective:
             return cls("average")
         if discount is None:
             discount = 1.0
-        if not is_number(discount) or not 0 <= discount <= 1:
+        if not is_finite_number(discount) or not 0 <= discount <= 1:
             raise InputError(f"The discount is {discount!r}. Give a number from 0 to 1.")
         if horizon is not None:
             return cls("horizon", float(discount), whole_number("The horizon", horizon))
@@ -47,3 +49,7 @@ class Objective:
             return f"sum of {self.horizon:,} rewards" + (f", {discounted}" if self.discount < 1 else "")
         words = {"total": "total reward", "average": "long-run average reward"}
         return words.get(self.kind, f"sum of rewards, {discounted}")
+
+
+def names_objective(options: Mapping[str, Any]) -> bool:
+    return options.get("discount") is not None or options.get("horizon") is not None or bool(options.get("average"))

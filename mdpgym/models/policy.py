@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mdpgym.errors import InputError
-from mdpgym.models.inputs import SUM_TOLERANCE, floats, numbers_below
+from mdpgym.models.inputs import floats, improper_rows, numbers_below
 from solvers.arrays import Floats
 
 if TYPE_CHECKING:
@@ -32,13 +32,12 @@ def policy_table(policy: Any, n_cases: int, n_actions: int, horizon: int | None,
             f"({n_cases}, {n_actions}) probabilities{with_time}."
         )
     table = floats("The policy", array).reshape(-1, n_cases, n_actions)
-    sums = table.sum(axis=2, keepdims=True)
-    if not (table.min() >= 0 and np.abs(sums - 1).max() <= SUM_TOLERANCE):
-        time, where = np.argwhere(~((table >= 0) & (np.abs(sums - 1) <= SUM_TOLERANCE)).all(axis=2))[0]
+    if (bad := improper_rows(table)).size:
+        time, where = bad[0]
         raise InputError(
             f"The policy at {case} {where} is {table[time, where].tolist()}. Give probabilities that sum to 1."
         )
-    return table / sums
+    return table / table.sum(axis=2, keepdims=True)
 
 
 def played_weights(mdp: "MDP", table: Floats) -> Floats:

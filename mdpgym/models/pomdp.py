@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from mdpgym.errors import InputError
 from mdpgym.models.immutable import Immutable
-from mdpgym.models.inputs import SUM_TOLERANCE, floats, start_distribution
+from mdpgym.models.inputs import distribution_rows, floats, start_distribution
 from mdpgym.models.labels import Labels
 from mdpgym.models.mdp import MDP
 from mdpgym.models.objective import Objective
@@ -51,7 +51,7 @@ class POMDP(Immutable):
                 f"({mdp.n_actions}, {mdp.n_states}, O) by action and the state arrived in."
             )
         labels = Labels("observation", table.shape[-1], observations)
-        matrix = channel_matrix("The channel", table, *(mdp.action_labels, mdp.state_labels)[3 - table.ndim :])
+        matrix = distribution_rows("The channel", table, *(mdp.action_labels, mdp.state_labels)[3 - table.ndim :])
         rows, by_action = mdp.rows, table.ndim == 3
         row = row_of_entries(rows.indptr)
         inputs = rows.target + (row % mdp.n_actions * mdp.n_states if by_action else 0)
@@ -228,17 +228,6 @@ class POMDP(Immutable):
 def pomdp_of(view: View) -> POMDP:
     """The POMDP whose own view this is, if there is one, and otherwise one with the view's states."""
     return view.origin if isinstance(view.origin, POMDP) else POMDP.from_view(view)
-
-
-def channel_matrix(what: str, table: Floats, *axes: Labels) -> sp.csr_array:
-    """A table of distributions along its last axis, checked and rescaled, with the other axes as its rows."""
-    sums = table.sum(axis=-1, keepdims=True)
-    if (bad := np.argwhere(~((table >= 0) & (np.abs(sums - 1) <= SUM_TOLERANCE)).all(axis=-1))).size:
-        place = ", ".join(labels.describe(number) for labels, number in zip(axes, bad[0], strict=True))
-        row = table[tuple(bad[0])]
-        fault = f"holds {row.min()}" if row.min() < 0 else f"sums to {row.sum():.10g}"
-        raise InputError(f"{what} for {place} {fault}. Give probabilities that sum to 1.")
-    return sp.csr_array((table / sums).reshape(-1, table.shape[-1]))
 
 
 def _certain(shown: Ints, count: int) -> sp.csr_array:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from mdpgym.errors import InputError
-from mdpgym.models.inputs import check_size, whole_number
+from mdpgym.models.inputs import chance, check_size, whole_number
 from mdpgym.models.mdp import MDP
-from mdpgym.problems.parts import chance, described, numbers
+from mdpgym.problems.parts import described, numbers
 
 
 def access_control(servers: int = 10, priorities: Sequence[float] = (1, 2, 4, 8), release: float = 0.06) -> MDP:

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from mdpgym.models.inputs import number
 from mdpgym.models.mdp import MDP
-from mdpgym.problems.parts import described, number
+from mdpgym.problems.parts import described
 from solvers.arrays import Floats, Ints
 
 HARD, SOFT, NATURAL = range(3)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from mdpgym.models.inputs import check_size, whole_number
+from mdpgym.models.inputs import chance, check_size, number, whole_number
 from mdpgym.models.mdp import MDP
-from mdpgym.problems.parts import chance, described, number
+from mdpgym.problems.parts import described
 
 
 def slippery_chain(size: int = 5, slip: float = 0.2, small: float = 2.0, large: float = 10.0) -> MDP:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from mdpgym.models.inputs import check_size, whole_number
+from mdpgym.models.inputs import check_size, number, random_stream, whole_number
 from mdpgym.models.layout import FLOOR, GOAL, START, WALL, tile_rows
 from mdpgym.models.mdp import MDP
-from mdpgym.problems.parts import described, number, random_stream
+from mdpgym.problems.parts import described
 
 
 def deep_sea(size: int = 10, cost: float = 0.01, seed: int = 0) -> MDP:

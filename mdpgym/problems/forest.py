@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from mdpgym.models.inputs import check_size, whole_number
+from mdpgym.models.inputs import chance, check_size, number, whole_number
 from mdpgym.models.mdp import MDP
-from mdpgym.problems.parts import chance, described, number
+from mdpgym.problems.parts import described
 
 
 def forest(size: int = 3, fire: float = 0.1, wait_reward: float = 4.0, cut_reward: float = 2.0) -> MDP:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from mdpgym.models.inputs import check_size, whole_number
+from mdpgym.models.inputs import chance, check_size, whole_number
 from mdpgym.models.mdp import MDP
-from mdpgym.problems.parts import chance, described
+from mdpgym.problems.parts import described
 
 
 def gambler(goal: int = 100, win: float = 0.4) -> MDP:

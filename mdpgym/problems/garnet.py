@@ -3,9 +3,8 @@
 import numpy as np
 
 from mdpgym.errors import InputError
-from mdpgym.models.inputs import check_size, whole_number
+from mdpgym.models.inputs import check_size, random_stream, whole_number
 from mdpgym.models.mdp import MDP
-from mdpgym.problems.parts import random_stream
 
 
 def garnet(size: int = 50, actions: int = 4, branching: int = 3, seed: int = 0) -> MDP:

@@ -4,11 +4,10 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import minimum_spanning_tree
 
-from mdpgym.models.inputs import check_size, whole_number
+from mdpgym.models.inputs import chance, check_size, random_stream, whole_number
 from mdpgym.models.layout import FLOOR, GOAL, START, WALL, tile_rows
 from mdpgym.models.mdp import MDP
 from mdpgym.problems.grid_world import grid_world
-from mdpgym.problems.parts import chance, random_stream
 
 
 def four_by_three(slip: float = 0.2, step_reward: float = -0.04) -> MDP:

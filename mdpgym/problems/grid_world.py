@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from mdpgym.errors import InputError
-from mdpgym.models.inputs import check_size, floats
+from mdpgym.models.inputs import chance, check_size, floats, number
 from mdpgym.models.layout import CLIFF, COMPASS, GOAL, PIT, START, TILES, WALL, tile_array, tile_rows
 from mdpgym.models.mdp import MDP
-from mdpgym.problems.parts import chance, described, number
+from mdpgym.problems.parts import described
 from solvers.arrays import Ints
 
 _DYNA_MAZE = """

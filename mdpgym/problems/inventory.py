@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from mdpgym.errors import InputError
-from mdpgym.models.inputs import SUM_TOLERANCE, check_size, whole_number
+from mdpgym.models.inputs import SUM_TOLERANCE, check_size, number, whole_number
 from mdpgym.models.mdp import MDP
-from mdpgym.problems.parts import described, number, numbers
+from mdpgym.problems.parts import described, numbers
 
 
 def inventory(

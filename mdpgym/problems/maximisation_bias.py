@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from mdpgym.models.inputs import check_size, whole_number
+from mdpgym.models.inputs import check_size, number, whole_number
 from mdpgym.models.mdp import MDP
-from mdpgym.problems.parts import number
 
 
 def maximisation_bias(size: int = 10, mean: float = -0.1, noise: float = 1.0) -> MDP:

@@ -6,8 +6,7 @@ import numpy as np
 
 from mdpgym.models.higher_order import HigherOrderChain, HigherOrderMDP
 from mdpgym.models.higher_order_base import check_order
-from mdpgym.models.inputs import whole_number
-from mdpgym.problems.parts import number, random_stream
+from mdpgym.models.inputs import number, random_stream, whole_number
 from solvers.arrays import Floats
 
 
@@ -21,13 +20,13 @@ def random_order_chain(
 
 
 def random_order_mdp(
-    size: int = 3, order: int = 2, n_actions: int = 3, sharpness: float = 3.0, seed: int = 0, discount: float = 0.9
+    size: int = 3, order: int = 2, actions: int = 3, sharpness: float = 3.0, seed: int = 0, discount: float = 0.9
 ) -> HigherOrderMDP:
     """Moves and rewards, from 0 to 1, both depend on the last `order` states. Probes control with memory.
 
     It starts after a history of zeros, so the observations always fix the history and the optimum is exact.
     """
-    size, n_actions = whole_number("size", size), whole_number("n_actions", n_actions)
+    size, n_actions = whole_number("size", size), whole_number("actions", actions)
     order = check_order(order, size, n_actions)
     stream, shape = random_stream(seed), (size**order, n_actions, size)
     moves, rewards = _rows(stream, shape, sharpness), stream.random(shape[:2])

@@ -3,9 +3,9 @@
 import numpy as np
 
 from mdpgym.errors import InputError
-from mdpgym.models.inputs import check_size, whole_number
+from mdpgym.models.inputs import chance, check_size, number, whole_number
 from mdpgym.models.mdp import MDP
-from mdpgym.problems.parts import chance, described, number
+from mdpgym.problems.parts import described
 
 
 def tandem_queues(

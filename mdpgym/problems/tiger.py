@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from mdpgym.models.inputs import chance, number
 from mdpgym.models.mdp import MDP
 from mdpgym.models.pomdp import POMDP
-from mdpgym.problems.parts import chance, number
 
 
 def tiger(

@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from mdpgym.errors import InputError, UndefinedValueError
+from mdpgym.errors import UndefinedValueError
 from mdpgym.exact.losses import LossMap
+from mdpgym.models.inputs import chance
 from mdpgym.models.mdp import MDP
 from mdpgym.scoring.diagnosis_critic import CriticError, NoCriticError, critic_error, critic_of
 from mdpgym.scoring.diagnosis_parts import Attribution, Part, drop
@@ -91,8 +91,8 @@ def diagnose(env: Any, policy: Any, *, discount: float | None = None, agent_disc
     if agent_discount is None:
         network = sb3_network(policy)
         agent_discount = getattr(policy, "discount", None) if network is None else getattr(network, "gamma", None)
-    if agent_discount is not None and not (isinstance(agent_discount, Real) and 0 <= float(agent_discount) <= 1):
-        raise InputError(f"agent_discount is {agent_discount!r}. Give a number from 0 to 1.")
+    if agent_discount is not None:
+        agent_discount = chance("agent_discount", agent_discount)
     return Diagnoser(scorer_for(env, discount)).diagnose(policy, agent_discount)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from mdpgym.envs.tagging import TaggingEnv
 from mdpgym.errors import InputError
-from mdpgym.models.hmm_inputs import check_cells
+from mdpgym.models.inputs import check_cells
 from mdpgym.models.policy import policy_table
 from mdpgym.scoring.policies import PolicyFunction, has_memory, policy_function, sb3_network
 from mdpgym.scoring.scorer import Scorer, Value

@@ -14,7 +14,7 @@ from mdpgym.errors import InputError
 from mdpgym.formats.corpus import MOST_BYTES, Sentence, read_corpus
 from mdpgym.formats.text import read_text
 from mdpgym.models.hmm import HMM
-from mdpgym.models.hmm_inputs import check_cells
+from mdpgym.models.inputs import check_cells
 from mdpgym.tagging.assessment import check_same_tag_set
 from mdpgym.tagging.tagger import Tagger
 from solvers.arrays import Bools, Floats, Ints

@@ -9,12 +9,10 @@ from gymnasium import spaces
 from mdpgym.envs.blueprint import Blueprint
 from mdpgym.envs.encodings import Index
 from mdpgym.errors import InputError
-from mdpgym.models.inputs import floats
+from mdpgym.models.inputs import chance, distribution_rows, floats
 from mdpgym.models.labels import Labels
-from mdpgym.models.pomdp import channel_matrix
 from mdpgym.models.product import check_growth, compose, memory_length
 from mdpgym.models.view import View
-from mdpgym.problems.parts import chance
 from mdpgym.wrappers.adapters import EffectWrapper
 from mdpgym.wrappers.copies import draw_from
 from mdpgym.wrappers.effects import MachineEffect, Traits
@@ -81,7 +79,7 @@ class _Noise(MachineEffect):
         if table.ndim == 0:
             self._chance = chance("The noise", noise)
         elif table.ndim == 2 and len(table) == symbols.count and table.size:
-            self._channel = channel_matrix("The noise", table, Labels("observation", symbols.count))
+            self._channel = distribution_rows("The noise", table, Labels("observation", symbols.count))
             self._cumulative = np.cumsum(self._channel.toarray(), axis=1)
         else:
             raise InputError(f"The noise has shape {table.shape}. Give a probability or a ({symbols.count}, O) matrix.")

@@ -50,7 +50,7 @@ def test_one_update_gives_the_expected_counts_over_all_paths(seed, n_states, seq
         np.add.at(onward, (paths[:, :-1], paths[:, 1:]), weights[:, None])
         np.add.at(emitted, (paths, symbols), weights[:, None])
         np.add.at(onward, (paths[:, -1], -1), weights * ends)
-    updated = hmm.baum_welch(sequences, iterations=1)
+    updated = hmm.baum_welch(sequences, max_iterations=1)
     np.testing.assert_allclose(updated.initial, first / first.sum(), atol=1e-10)
     for rows, counts in ((updated.parameters.onward, onward), (updated.emissions, emitted)):
         np.testing.assert_allclose(rows * counts.sum(axis=1, keepdims=True), counts, atol=1e-10)
@@ -61,7 +61,7 @@ def test_the_likelihood_never_falls():
     hmm, totals = random_hmm(2, 3, 4, zeros=0), []
     for _ in range(40):
         totals.append(hmm.log_likelihood(data).sum())
-        hmm = hmm.baum_welch(data, iterations=1)
+        hmm = hmm.baum_welch(data, max_iterations=1)
     assert np.diff(totals).min() > -1e-10 and totals[-1] > totals[0] + 10
 
 
