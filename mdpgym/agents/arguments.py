@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import gymnasium
+import numpy as np
 
 from mdpgym.agents.metering import Meter, Metered
 from mdpgym.envs.blueprint import Blueprint
@@ -12,6 +13,7 @@ from mdpgym.problems.parts import number
 from mdpgym.wrappers.stack import blueprint_of, layers_of
 
 FALLBACK_DISCOUNT = 0.99
+_ORDINARY_REWARDS = (0.01, 100)
 
 
 class Playable(NamedTuple):
@@ -45,6 +47,21 @@ def default_discount(blueprint: Blueprint | None) -> float:
         return FALLBACK_DISCOUNT
     discount = blueprint.mdp.objective.discount
     return discount if discount < 1 or blueprint.observed_horizon else FALLBACK_DISCOUNT
+
+
+def default_reward_scale(blueprint: Blueprint | None) -> float:
+    """1 if the largest reward is of ordinary size, or else the power of ten nearest to a typical nonzero one.
+
+    A network's outputs move by about the same amount at each update, whatever the units of its targets. The median
+    keeps one great penalty from shrinking all other rewards to nothing. Only the sizes are read, not what earns them.
+    """
+    if blueprint is None:
+        return 1.0
+    sizes = np.abs(blueprint.mdp.rows.reward)
+    sizes = sizes[sizes > 0]
+    if not len(sizes) or _ORDINARY_REWARDS[0] <= sizes.max() <= _ORDINARY_REWARDS[1]:
+        return 1.0
+    return 10.0 ** round(float(np.log10(np.median(sizes))))
 
 
 def positive(what: str, value: Any, most: float = 1e150) -> float:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mdpgym.agents.arguments import default_discount, playable, positive
+from mdpgym.agents.arguments import default_discount, default_reward_scale, playable, positive
 from mdpgym.agents.sb3_env import copies_of
 from mdpgym.agents.sb3_import import require_sb3
 from mdpgym.agents.sb3_presets import PRESETS
@@ -34,6 +34,7 @@ class SB3Agent:
     Args:
         algo: a name from `PRESETS`.
         total_steps: the whole budget, which schedules follow.
+        reward_scale: the algorithm sees rewards divided by this. By default 1, unless the model's are unusually sized.
         params: `n_envs`, and the algorithm's own arguments, laid over the preset. `gamma` replaces `discount`.
             A rate "lin_0.003" falls from 0.003 to 0, and `activation_fn` may be a name in `torch.nn`.
     """
@@ -46,6 +47,7 @@ class SB3Agent:
         total_steps: int,
         seed: int = 0,
         discount: float | None = None,
+        reward_scale: float | None = None,
         **params: Any,
     ) -> None:
         if algo not in PRESETS:
@@ -59,7 +61,11 @@ class SB3Agent:
         self.discount = chance("gamma", self.params["gamma"])
         self._total_steps = whole_number("total_steps", total_steps)
         arguments = _arguments(self.params)
-        envs = copies_of(played, arguments.pop("n_envs"))
+        scale = (
+            default_reward_scale(played.blueprint) if reward_scale is None else positive("reward_scale", reward_scale)
+        )
+        self.params["reward_scale"] = scale
+        envs = copies_of(played, arguments.pop("n_envs"), scale)
         if algo == "maskable-ppo" and not envs.has_attr("action_masks"):
             raise InputError("maskable-ppo needs an environment with action_masks(). Use ppo.")
         policy = "MlpLstmPolicy" if algo == "recurrent-ppo" else "MlpPolicy"
@@ -67,6 +73,7 @@ class SB3Agent:
             self.sb3_model = algorithm(policy, envs, seed=whole_number("seed", seed, least=0), **arguments)
         except (TypeError, ValueError, AssertionError, NotImplementedError, RuntimeError) as error:
             raise InputError(f"{name} refused its parameters: {error}") from error
+        self.sb3_model.policy.reward_scale = scale  # for whoever reads the critic
         self.sb3_model.set_logger(Logger(None, []))  # the default one leaves a folder behind at each call
 
     @property
@@ -109,7 +116,8 @@ class _PauseAt(BaseCallback):
 
 def _check_params(algo: str, algorithm: type, params: dict[str, Any]) -> None:
     """The library takes anything, and would fail only at its first update."""
-    defaults = {"n_envs": 1} | {key: one.default for key, one in inspect.signature(algorithm).parameters.items()}
+    defaults = {"n_envs": 1, "reward_scale": 1.0}
+    defaults |= {key: one.default for key, one in inspect.signature(algorithm).parameters.items()}
     known = [key for key in defaults if key not in _SET_ELSEWHERE]
     for key, value in params.items():
         if key not in known:

@@ -6,6 +6,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium.wrappers import TransformReward
 
 from mdpgym.agents.arguments import Playable, playable
 from mdpgym.agents.metering import Meter, OwnStream, environment_seed
@@ -33,16 +34,20 @@ def make_sb3_env(model: Any, n_envs: int = 1, *, seed: int | None = None) -> Vec
     return VecMonitor(env)
 
 
-def copies_of(played: Playable, n_envs: int) -> VecEnv:
+def copies_of(played: Playable, n_envs: int, reward_scale: float = 1.0) -> VecEnv:
+    """Their rewards are divided by `reward_scale`."""
     if played.blueprint is not None:
-        return ModelVecEnv(played.blueprint, n_envs, played.meter)
+        return ModelVecEnv(played.blueprint, n_envs, played.meter, reward_scale)
+    env = played.env if reward_scale == 1 else TransformReward(played.env, lambda paid: float(paid) / reward_scale)
     copies = range(whole_number("n_envs", n_envs))
-    return DummyVecEnv([partial(OwnStream, deepcopy(played.env), copy) for copy in copies])
+    return DummyVecEnv([partial(OwnStream, deepcopy(env), copy) for copy in copies])
 
 
 class ModelVecEnv(VecEnv):
-    def __init__(self, blueprint: Blueprint, n_envs: int, meter: Meter | None = None) -> None:
-        self.blueprint, self._meter = blueprint, meter or Meter()
+    def __init__(
+        self, blueprint: Blueprint, n_envs: int, meter: Meter | None = None, reward_scale: float = 1.0
+    ) -> None:
+        self.blueprint, self._meter, self._reward_scale = blueprint, meter or Meter(), reward_scale
         self.batch = Batch(blueprint, n_envs, RESET_SAME_STEP, self._meter.tally)
         self.render_mode = None
         actions = gymnasium.spaces.Discrete(blueprint.mdp.n_actions)
@@ -70,7 +75,7 @@ class ModelVecEnv(VecEnv):
         if self.blueprint.has_mask:
             for info, mask, forbidden in zip(infos, batch.masks().view(np.int8), batch.forbidden(), strict=True):
                 info.update(action_mask=mask, forbidden_action=bool(forbidden))
-        return batch.observations(), rewards.astype(np.float32), ended, infos
+        return batch.observations(), (rewards / self._reward_scale).astype(np.float32), ended, infos
 
     def action_masks(self) -> Bools:
         return self.batch.masks()

@@ -17,9 +17,7 @@ def action_probabilities(model: Any, observations: np.ndarray, masks: Bools, *, 
     """(n, A): what `predict` would do, with `deterministic=greedy`. Only maskable policies use `masks`."""
     network = getattr(model, "policy", model)
     if getattr(network.action_space, "n", None) != masks.shape[1]:
-        raise InputError(
-            f"The network acts in {network.action_space}, but there are {masks.shape[1]} actions."
-        )
+        raise InputError(f"The network acts in {network.action_space}, but there are {masks.shape[1]} actions.")
     if _is_value_based(network):
         preference = critic_values(model, observations)
         exploring = 0.0 if greedy else _exploration_rate(model)
@@ -42,6 +40,10 @@ def action_probabilities(model: Any, observations: np.ndarray, masks: Bools, *, 
 def critic_values(model: Any, observations: np.ndarray) -> Floats:
     """The network's own estimates: (n, A) action values for DQN and QR-DQN, otherwise (n,) state values."""
     network = getattr(model, "policy", model)
+    return _outputs_of_critic(network, observations) * getattr(network, "reward_scale", 1.0)  # set by SB3Agent
+
+
+def _outputs_of_critic(network: Any, observations: np.ndarray) -> Floats:
     if hasattr(network, "q_net"):
         return _in_chunks(network, observations, lambda inputs, _: network.q_net(inputs))
     if hasattr(network, "quantile_net"):
@@ -51,9 +53,7 @@ def critic_values(model: Any, observations: np.ndarray) -> Floats:
 
 def _is_value_based(network: Any) -> bool:
     if not any(hasattr(network, part) for part in ("q_net", "quantile_net", "get_distribution")):
-        raise InputError(
-            f"mdpgym cannot read a {type(network).__name__}. Pass a function of the observation."
-        )
+        raise InputError(f"mdpgym cannot read a {type(network).__name__}. Pass a function of the observation.")
     return not hasattr(network, "get_distribution")
 
 
@@ -67,8 +67,7 @@ def _exploration_rate(model: Any) -> float:
 def _in_chunks(network: Any, observations: np.ndarray, read: Callable[[Any, slice], torch.Tensor]) -> Floats:
     space = network.observation_space
     if observations.shape[1:] != space.shape or (
-        isinstance(space, spaces.Discrete | spaces.MultiDiscrete)
-        and not space.contains(observations.max(axis=0))
+        isinstance(space, spaces.Discrete | spaces.MultiDiscrete) and not space.contains(observations.max(axis=0))
     ):
         raise InputError(f"The network observes {space}, which does not fit this environment's observations.")
     size = max(1, _INPUTS_PER_CHUNK // spaces.flatdim(space))
@@ -77,14 +76,10 @@ def _in_chunks(network: Any, observations: np.ndarray, read: Callable[[Any, slic
     network.set_training_mode(False)
     try:
         with torch.no_grad():
-            parts = [
-                read(network.obs_to_tensor(observations[chunk])[0], chunk).cpu().numpy() for chunk in chunks
-            ]
+            parts = [read(network.obs_to_tensor(observations[chunk])[0], chunk).cpu().numpy() for chunk in chunks]
     finally:
         network.set_training_mode(was_training)
     result = np.concatenate(parts).astype(np.float64)
     if not np.isfinite(result).all():
-        raise InputError(
-            "The network's outputs are not finite: training has diverged. Lower the learning rate."
-        )
+        raise InputError("The network's outputs are not finite: training has diverged. Lower the learning rate.")
     return result

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 import mdpgym
+from mdpgym.agents.arguments import default_reward_scale
 from mdpgym.agents.metering import Meter, metered_env
 from mdpgym.agents.sb3_presets import PRESETS
 from mdpgym.scoring.evaluation import scorer_for
@@ -71,6 +72,7 @@ def test_a_config_can_spell_schedules_and_activations():
         ({"learning_rate": "fast"}, "learning_rate is 'fast'"),
         ({"ent_coef": "0,01"}, "ent_coef is '0,01'"),
         ({"n_envs": 10**9}, "at most 10000"),
+        ({"reward_scale": 0}, "reward_scale is 0"),
         ({"gamma": 99}, "gamma is 99"),
         ({"normalize_advantage": "no"}, "Give true or false"),
         ({"batch_size": 1}, "PPO refused its parameters"),
@@ -80,6 +82,29 @@ def test_a_config_can_spell_schedules_and_activations():
 def test_bad_parameters_are_named(params, message):
     with pytest.raises(mdpgym.InputError, match=message):
         mdpgym.SB3Agent(ECONOMY, "ppo", total_steps=1, **params)
+
+
+def paying(rewards):
+    return mdpgym.MDP(np.ones((1, len(rewards), 1)), [rewards], discount=0.5)
+
+
+@pytest.mark.parametrize(
+    ("rewards", "scale"),
+    [([0, 0], 1), ([-100, 20], 1), ([0, 800, -3e3], 1e3), ([1, 2, -1e9], 1), ([1e-5, 2e-5], 1e-5)],
+)
+def test_only_rewards_of_unusual_size_are_scaled(rewards, scale):
+    assert default_reward_scale(blueprint_of(paying(rewards))) == pytest.approx(scale)
+
+
+def test_the_units_of_the_rewards_change_no_weight_and_the_critic_is_judged_in_them():
+    models = [paying([1.0, -2.0]), paying([1e3, -2e3])]
+    agents = []
+    for model in models:
+        agents.append(mdpgym.SB3Agent(model, "dqn", total_steps=64, learning_starts=16))
+        agents[-1].learn(64)
+    assert same_weights(*agents)
+    small, large = (mdpgym.diagnose(model, agent).critic for model, agent in zip(models, agents, strict=True))
+    assert (large.error, large.bias) == pytest.approx((1e3 * small.error, 1e3 * small.bias))
 
 
 class Noise(gymnasium.Env):
@@ -104,6 +129,15 @@ def test_copies_and_nearby_seeds_share_no_random_stream():
     own = [np.float32(np.random.default_rng(seed).random()) for seed in (0, 1)]
     assert len({*paid[0], *paid[1], *own}) == 8
     assert paid[2] == paid[0]
+
+
+def test_a_given_reward_scale_applies_without_a_model_too():
+    paid = []
+    for scale in (None, 4):
+        envs = mdpgym.SB3Agent(Noise(), "a2c", total_steps=1, n_envs=1, reward_scale=scale).sb3_model.get_env()
+        envs.reset()
+        paid.append(envs.step(np.zeros(1, dtype=int))[1][0])
+    assert paid[0] == 4 * paid[1] > 0
 
 
 def test_maskable_ppo_needs_masks():
