@@ -76,6 +76,11 @@ def distances(moves: csr_array, sources: Ints) -> Ints:
     return depth
 
 
+def reachable(moves: csr_array, start: Floats) -> Bools:
+    """The states that can be visited from an (n,) start distribution, its own included."""
+    return distances(moves, np.flatnonzero(start)) >= 0
+
+
 def can_reach(moves: csr_array, targets: Bools) -> Bools:
     """The states from which some target can be reached, the targets included."""
     return distances(moves.T.tocsr(), np.flatnonzero(targets)) >= 0

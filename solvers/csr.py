@@ -1,4 +1,4 @@
-"""The arrays of a CSR matrix, in the one form that the kernels are compiled for."""
+"""CSR matrices: their arrays in the one form that the kernels are compiled for, and small operations on them."""
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -15,6 +15,11 @@ def structure(matrix: csr_array) -> tuple[Ints, Ints]:
 def parts(matrix: csr_array) -> tuple[Ints, Ints, Floats]:
     """Row starts, columns and values, read-only."""
     return *structure(matrix), _read_only(matrix.data, np.float64)
+
+
+def one_hot(columns: Ints, width: int) -> csr_array:
+    """One row for each of `columns`, with a 1 there."""
+    return csr_array((np.ones(len(columns)), columns, np.arange(len(columns) + 1)), shape=(len(columns), width))
 
 
 def keep_entries(matrix: csr_array, keep: Bools) -> csr_array:

@@ -134,8 +134,11 @@ class Dynamics:
         if len(used) == self.n_states:
             return self.select(used)
         mixing = sp.csr_array((weights[used], (self.owner[used], used)), shape=(self.n_states, self.n_rows))
-        moves = mixing @ self.moves
-        reward = mixing @ self.reward
-        reward[is_rounding(reward, weights * self.reward, self.first_row)] = 0.0
         states = np.arange(self.n_states + 1)
-        return Dynamics(states, moves.indptr, moves.indices, moves.data, mixing @ self.leak, reward, states[:-1])
+        return self.mixtures(mixing, states, states[:-1])
+
+    def mixtures(self, mixing: sp.csr_array, first_row: Ints, origin: Ints) -> "Dynamics":
+        """The same states, whose new row k plays the old rows with the weights `mixing[k]`."""
+        moves, reward = mixing @ self.moves, mixing @ self.reward
+        reward[is_rounding(reward, mixing.data * self.reward[mixing.indices], mixing.indptr)] = 0.0
+        return Dynamics(first_row, moves.indptr, moves.indices, moves.data, mixing @ self.leak, reward, origin)

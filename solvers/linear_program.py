@@ -8,25 +8,24 @@ import scipy.sparse as sp
 
 from .answer import largest
 from .arrays import Floats, Ints
+from .csr import one_hot
 from .dynamics import Dynamics
 from .errors import ConvergenceError
 
 
 def least_values(model: Dynamics, discount: float) -> Floats:
     """Minimise the sum of v, subject to v(s) >= r + discount * P v for every row."""
-    return _minimise(np.ones(model.n_states), discount * model.moves - _indicator(model.owner), model.reward)
+    return _minimise(
+        np.ones(model.n_states), discount * model.moves - one_hot(model.owner, model.n_states), model.reward
+    )
 
 
 def relative_values(model: Dynamics, component: Ints) -> Floats:
     """Minimise each component's gain g, subject to g + h(s) >= r + P h for every row. Returns h."""
-    gains = _indicator(component[model.owner])
-    constraints = sp.hstack([model.moves - _indicator(model.owner), -gains])
+    gains = one_hot(component[model.owner], component.max() + 1)
+    constraints = sp.hstack([model.moves - one_hot(model.owner, model.n_states), -gains])
     costs = np.append(np.zeros(model.n_states), np.ones(gains.shape[1]))
     return _minimise(costs, constraints, model.reward)[: model.n_states]
-
-
-def _indicator(columns: Ints) -> sp.csr_array:
-    return sp.csr_array((np.ones(len(columns)), columns, np.arange(len(columns) + 1)))
 
 
 def _minimise(costs: Floats, constraints: sp.sparray, reward: Floats) -> Floats:

@@ -13,10 +13,6 @@ def rounded(values: Floats) -> Floats:
     return np.ldexp(np.round(mantissa * 2.0**KEPT_BITS), exponent - KEPT_BITS) + 0.0
 
 
-def sums_by(group: Ints, weights: Floats, count: int = 0) -> Floats:
-    return np.bincount(group, weights, count).astype(np.float64, copy=False)
-
-
 def row_classes(table: np.ndarray) -> Ints:
     """(n,): a number for each distinct row."""
     rows = np.ascontiguousarray(table)

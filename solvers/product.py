@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from .arrays import Bools, Floats, Ints, distinct
-from .lumping import sums_by
+from .arrays import Bools, Floats, Ints, distinct, sums_by
 from .machines import Machine, integer_type
 from .rows import Rows, entries_of_rows, indptr_of, row_of_entries
 

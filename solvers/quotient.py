@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from .answer import Answer, Request, largest
-from .arrays import EPS, Bools, Floats, Ints
+from .arrays import EPS, Bools, Floats, Ints, maxima_by
 from .classes import can_reach
 from .dynamics import Dynamics
 from .graphs import Graph
@@ -33,7 +33,7 @@ def solve_quotient(
     alone = component < 0
     merged = np.where(alone, count + np.cumsum(alone) - 1, component).astype(np.int32)
     quotient = _with_rests(model, merged, np.flatnonzero(~inside), rest_value)
-    answer = _solve(quotient, request.starting_from(partial(_highest, merged)), doubt)
+    answer = _solve(quotient, request.starting_from(partial(maxima_by, merged)), doubt)
     chosen = quotient.origin[answer.policy]
     exits = chosen[chosen >= 0]
     policy = rest_policy.astype(np.int32)
@@ -72,7 +72,7 @@ def _errors_by_merging(model: Dynamics, answer: Answer, tolerance: float, doubt:
     merged = model.regroup(np.argsort(level[model.owner], kind="stable"), level)
     component, inside = Graph(merged).end_components(merged.reward == 0)
     never_best = np.full(component.max() + 1, values.min() - tolerance)
-    request = Request(tol=tolerance / 4, start=_highest(level, values))
+    request = Request(tol=tolerance / 4, start=maxima_by(level, values))
     above = solve_quotient(merged, component, inside, never_best, merged.first_flagged_row(inside), request)
     chain = model.select(answer.policy)
     if not can_reach(chain.moves, chain.leak > 0).all():
@@ -80,12 +80,6 @@ def _errors_by_merging(model: Dynamics, answer: Answer, tolerance: float, doubt:
     own = solve_transient(chain, 1.0, Request(tol=tolerance / 4))
     excess = (above.values + above.errors)[level] - values
     return np.maximum(excess, np.abs(own.values - values) + own.errors) + 2 * EPS * np.abs(values)
-
-
-def _highest(group: Ints, values: Floats) -> Floats:
-    highest = np.full(group.max() + 1, -np.inf)
-    np.maximum.at(highest, group, values)
-    return highest
 
 
 def _with_rests(model: Dynamics, merged: Ints, rows: Ints, rest_value: Floats) -> Dynamics:

@@ -79,14 +79,9 @@ def _start(mdp: MDP) -> str:
     return manner + mdp.state_labels.describe_all(starts, most=4)
 
 
-def _idle_states(mdp: MDP) -> np.ndarray:
-    """Where there is nothing to decide."""
-    return mdp.terminal & ~mdp.rewards.any(axis=1)
-
-
 def _policy_rows(solution: Solution) -> Iterator[Sequence[Any]]:
     mdp = solution.mdp
-    actions, idle = [str(action) for action in mdp.actions], _idle_states(mdp)
+    actions, idle = [str(action) for action in mdp.actions], mdp.idle
     if solution.values_by_time is not None:
         for time, (policy, values) in enumerate(zip(solution.policy, solution.values_by_time, strict=False)):
             for state, action, value, is_idle in zip(mdp.states, policy, values.tolist(), idle, strict=True):
@@ -104,7 +99,7 @@ def _solution_data(solution: Solution) -> dict[str, Any]:
     names = np.fromiter(map(plain, mdp.actions), dtype=object)
     data = {"start_value": solution.start_value, "error_bound": solution.error_bound, **_objective(mdp)}
     data |= {"states": mdp.states, "actions": mdp.actions, "values": solution.values, "policy": solution.policy}
-    data["named_policy"] = np.where(_idle_states(mdp), None, names[solution.policy])  # type: ignore[call-overload]
+    data["named_policy"] = np.where(mdp.idle, None, names[solution.policy])  # type: ignore[call-overload]
     return data | ({"bias": solution.bias} if mdp.average else {})
 
 

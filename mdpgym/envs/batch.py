@@ -6,6 +6,7 @@ import gymnasium
 import numpy as np
 
 from mdpgym.envs.blueprint import Blueprint
+from mdpgym.envs.checks import no_episode
 from mdpgym.errors import InputError
 from mdpgym.models.inputs import whole_number
 from mdpgym.models.mdp import MDP
@@ -74,7 +75,7 @@ class Batch:
                 f"The actions have shape {actions.shape} and type {actions.dtype}. Give {self.size} integers."
             )
         if not self._started:
-            raise gymnasium.error.ResetNeeded("No episode is running. Call reset() first.")
+            raise no_episode()
         return self._advance(self._rules, self._copies, actions.astype(np.int64))
 
     def _advance(self, rules: tuple[Any, int, int, int], copies: Ints, actions: Ints) -> tuple[Floats, Bools, Bools]:

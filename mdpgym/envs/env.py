@@ -7,8 +7,8 @@ import gymnasium
 import numpy as np
 
 from mdpgym.envs.blueprint import Blueprint
+from mdpgym.envs.checks import bad_action, no_episode
 from mdpgym.envs.rendering import RENDER_FPS, RENDER_MODES, Viewer
-from mdpgym.errors import InputError
 from mdpgym.models.view import Model
 from solvers.arrays import Bools
 from solvers.sampling import allowed_row, draw
@@ -76,14 +76,14 @@ class ModelEnv(gymnasium.Env):
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict]:
         n_actions, indptr, cumulative, target, reward, stops, _, _ = self._tables
-        try:
+        try:  # `checked_action`, without the cost of a call
             number = operator.index(action)
         except TypeError:
             number = -1
         if not 0 <= number < n_actions:
-            raise InputError(f"The action is {action!r}. Give an integer from 0 to {n_actions - 1}.")
+            raise bad_action(action, n_actions)
         if not self._running:
-            raise gymnasium.error.ResetNeeded("No episode is running. Call reset() first.")
+            raise no_episode()
         row = self.state * n_actions + number
         entry, end = indptr[row], indptr[row + 1]
         forbidden = entry == end

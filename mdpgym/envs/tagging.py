@@ -1,12 +1,12 @@
 """Part-of-speech tagging as an environment: an episode is a sentence, and an action is a tag."""
 
-import operator
 from os import PathLike
 from typing import Any
 
 import gymnasium
 import numpy as np
 
+from mdpgym.envs.checks import checked_action, no_episode
 from mdpgym.envs.tagging_views import view_of
 from mdpgym.errors import InputError, suggestion
 from mdpgym.models.hmm import HMM
@@ -82,15 +82,10 @@ class TaggingEnv(gymnasium.Env):
         return self._arrive(len(self.task.tags), forbidden=False)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict]:
-        try:
-            tag = operator.index(action)
-        except TypeError:
-            tag = -1
-        if not 0 <= tag < len(self._mask):
-            raise InputError(f"The action is {action!r}. Give an integer from 0 to {len(self._mask) - 1}.")
+        tag = checked_action(action, len(self._mask))
         position = len(self._played)
         if position == len(self._words):
-            raise gymnasium.error.ResetNeeded("No episode is running. Call reset() first.")
+            raise no_episode()
         forbidden = not self._mask[tag]
         if forbidden:
             allowed = self._mask.nonzero()[0]

@@ -10,7 +10,7 @@ from mdpgym.models.mdp import MDP
 from mdpgym.models.policy import policy_weights
 from solvers.answer import Answer, Request, largest
 from solvers.arrays import EPS, Floats, frozen
-from solvers.classes import distances
+from solvers.classes import reachable
 from solvers.dynamics import Dynamics
 from solvers.errors import ConvergenceError
 from solvers.horizon import evaluate_horizon
@@ -33,7 +33,7 @@ def evaluate_weights(mdp: MDP, weights: Floats, start_only: bool = False) -> Eva
         return Evaluation(mdp, frozen(values), bound + input_rounding(mdp, 0.0, objective.horizon), basis)
     chain, played = model.mix(weights[0]), weights[0]
     if start_only and not mdp.initial.all():
-        visited = distances(chain.moves, np.flatnonzero(mdp.initial)) >= 0
+        visited = reachable(chain.moves, mdp.initial)
         chain, model = chain.with_reward(chain.reward * visited), model.with_reward(model.reward * visited[model.owner])
     request = Request(least_scale=least_scale(chain))
     answer, bias = solve_stationary(mdp, chain, request)

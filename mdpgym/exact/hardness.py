@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from mdpgym.errors import ConvergenceError, UndefinedValueError
-from mdpgym.exact.evaluation import evaluate_table
+from mdpgym.exact.evaluation import evaluate_weights
 from mdpgym.exact.solving import solve
 from mdpgym.models.mdp import MDP
-from solvers.classes import distances
+from mdpgym.models.policy import uniform_weights
+from solvers.classes import reachable
 from solvers.diameter import diameter
 
 
@@ -54,14 +55,14 @@ class Hardness:
 def hardness(mdp: MDP) -> Hardness:
     """The diameter, action gaps and value span, with the optimum and the uniform policy's value."""
     solution = solve(mdp)
-    visited = distances(mdp.dynamics.state_graph, np.flatnonzero(mdp.initial)) >= 0
+    visited = reachable(mdp.dynamics.state_graph, mdp.initial)
     wrong = np.where(mdp.mask & ~solution.optimal_actions, solution.q, np.nan)[visited]
     has_wrong = ~np.isnan(wrong).all(axis=1)
     gaps = solution.q.max(axis=1)[visited][has_wrong] - np.nanmax(wrong[has_wrong], axis=1)
     values = (solution.values if solution.bias is None else solution.bias)[visited]
     values = values[np.isfinite(values)]
     try:
-        uniform = evaluate_table(mdp, np.full(mdp.mask.shape, 1 / mdp.n_actions)).start_value
+        uniform = evaluate_weights(mdp, uniform_weights(mdp)).start_value
     except (UndefinedValueError, ConvergenceError):
         uniform = math.nan
     longest, is_exact = diameter(mdp.dynamics, mdp.initial)

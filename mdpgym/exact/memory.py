@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from mdpgym.errors import InputError
-from mdpgym.exact.evaluation import evaluate_table
+from mdpgym.exact.evaluation import evaluate_weights
 from mdpgym.exact.memoryless import CLOSE, best_memoryless, meeting_distance
 from mdpgym.exact.pomdp import Kind, best_return
+from mdpgym.models.policy import uniform_weights
 from mdpgym.models.product import compose, grown_from, memory_length
 from mdpgym.models.view import Model, View
 from solvers.arrays import Bools, Floats, frozen
@@ -76,7 +77,7 @@ def memory_curve(model: Model, orders: Iterable[int] = (1, 2, 3), *, actions: bo
     lower, upper = np.maximum.accumulate(bounds[:, 0]), np.minimum.accumulate(bounds[::-1, 1])[::-1]
     mdp = view.mdp
     exact |= lower + [2 * meeting_distance(mdp, value) for value in upper] >= upper
-    uniform = evaluate_table(mdp, np.full(mdp.mask.shape, 1 / mdp.n_actions)).start_value
+    uniform = evaluate_weights(mdp, uniform_weights(mdp)).start_value
     arrays = frozen(lower), frozen(upper), frozen(exact)
     return MemoryCurve(tuple(lengths), *arrays, optimum, kind, uniform, str(mdp.objective))
 

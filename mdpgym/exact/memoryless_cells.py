@@ -13,15 +13,14 @@ from mdpgym.exact.objectives import least_scale, solve_stationary
 from mdpgym.exact.occupancy import occupancy
 from mdpgym.exact.results import Solution
 from mdpgym.models.mdp import MDP
-from mdpgym.models.policy import played_weights
+from mdpgym.models.policy import as_played, played_weights, uniform_weights
 from mdpgym.models.view import View
 from solvers.answer import Request
 from solvers.arrays import EPS, Bools, Floats, Ints
 from solvers.backup import row_values
-from solvers.dynamics import Dynamics
 from solvers.errors import ConvergenceError
 from solvers.linear.checked import solve_checked
-from solvers.rows import indptr_of, is_rounding, reduce_rows
+from solvers.rows import indptr_of, reduce_rows
 
 _GUIDING_DISCOUNT = 0.999
 
@@ -79,17 +78,11 @@ class Cells:
             return self._relax_by_time(options, usable, mdp.horizon)
         state, option = np.nonzero(usable[self.cell[0]])
         by_option = options[self.cell[0]].transpose(1, 0, 2)
-        mixtures = np.array([mdp.by_pair(weights, 0.0) for weights in played_weights(self.mdp, by_option)])[
-            option, state
-        ]
+        mixtures = as_played(by_option, mdp.mask)[option, state]
         row, action = np.nonzero(mixtures)
         column = mdp.by_pair(np.arange(model.n_rows), 0)[state[row], action]
         mixing = sp.csr_array((mixtures[row, action], (row, column)), shape=(len(state), model.n_rows))
-        moves, reward = mixing @ model.moves, mixing @ model.reward
-        reward[is_rounding(reward, mixing.data * model.reward[mixing.indices], mixing.indptr)] = 0.0
-        relaxed = Dynamics(
-            indptr_of(np.bincount(state)), moves.indptr, moves.indices, moves.data, mixing @ model.leak, reward, option
-        )
+        relaxed = model.mixtures(mixing, indptr_of(np.bincount(state)), option)
         answer = solve_stationary(mdp, relaxed, Request(least_scale=least_scale(relaxed)))[0]
         with np.errstate(invalid="ignore"):
             value = mdp.initial[mdp.initial > 0] @ answer.values[mdp.initial > 0] + answer.bound
@@ -132,9 +125,7 @@ class Cells:
         if mdp.average:
             if not np.allclose(moves.data, least[np.searchsorted(keys, key)], rtol=8 * EPS, atol=0):
                 return np.zeros(self.cell.shape)
-            return occupancy(mdp, played_weights(self.mdp, np.full((1, *mdp.mask.shape), 1 / mdp.n_actions))).long_run[
-                None
-            ]
+            return occupancy(mdp, uniform_weights(mdp)).long_run[None]
         if mdp.horizon:
             visits = [mdp.initial]
             for _ in range(mdp.horizon - 1):

@@ -197,7 +197,7 @@ class MarkovChain(Immutable):
 
     def accessible_states(self, start: Any = None) -> list[Hashable]:
         """The states that can be reached in zero or more steps."""
-        return self._names(np.flatnonzero(classes.distances(self.moves, np.flatnonzero(self._start(start))) >= 0))
+        return self._names(np.flatnonzero(classes.reachable(self.moves, self._start(start))))
 
     def periods(self) -> list[int]:
         """The period of each recurrent class."""

@@ -14,8 +14,8 @@ from mdpgym.models.inputs import distribution_rows, floats
 from mdpgym.models.labels import Labels
 from mdpgym.models.product import check_growth, memory_length
 from mdpgym.models.view import View
-from solvers.arrays import Floats, Ints
-from solvers.lumping import needed_lengths, refine, rounded, row_classes, sums_by
+from solvers.arrays import Floats, Ints, sums_by
+from solvers.lumping import needed_lengths, refine, rounded, row_classes
 
 
 class Lumping(NamedTuple):

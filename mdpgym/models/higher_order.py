@@ -19,8 +19,8 @@ from mdpgym.models.mdp import MDP
 from mdpgym.models.objective import Objective, names_objective
 from mdpgym.models.product import grown_from
 from mdpgym.models.sequences import read_sequences
-from solvers.arrays import Floats
-from solvers.lumping import needed_lengths, rounded, row_classes, sums_by
+from solvers.arrays import Floats, sums_by
+from solvers.lumping import needed_lengths, rounded, row_classes
 from solvers.product import copied_states
 from solvers.rows import row_of_entries
 

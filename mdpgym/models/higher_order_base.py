@@ -20,7 +20,7 @@ from mdpgym.models.pomdp import POMDP
 from mdpgym.models.product import MAX_NAMED, check_growth, memory_length
 from mdpgym.models.view import View
 from solvers.arrays import Bools, Floats, Ints
-from solvers.classes import distances
+from solvers.classes import reachable
 from solvers.lumping import needed_lengths, rounded, row_classes
 from solvers.rows import row_of_entries
 
@@ -132,8 +132,7 @@ class HigherOrder(Immutable, ABC):
 
     @cached_property
     def _reachable(self) -> Ints:
-        steps = distances(self._lifted(self._follows().astype(np.float64)), np.flatnonzero(self._played().initial))
-        return np.flatnonzero(steps >= 0)
+        return np.flatnonzero(reachable(self._lifted(self._follows().astype(np.float64)), self._played().initial))
 
     def _reachable_only(self) -> Lumping:
         kept, names = self._reachable, self._played().states

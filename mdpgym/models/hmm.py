@@ -15,7 +15,7 @@ from mdpgym.models.inputs import MAX_CELLS, check_cells, generator_of, number, s
 from mdpgym.models.labels import Labels
 from mdpgym.models.mdp import MDP
 from solvers.arrays import Floats
-from solvers.classes import can_reach, distances
+from solvers.classes import can_reach, reachable
 from solvers.hmm import forward_backward, learning
 from solvers.hmm.learning import Parameters
 from solvers.hmm.sampling import SequenceSampler
@@ -212,7 +212,7 @@ class HMM(Immutable):
         """(N,): the expected number of steps in each state of a model with `final`, to about 1e-12 a step."""
         assert self.final is not None
         moves = sparse.csr_array(self.transitions)
-        reached = distances(moves, np.flatnonzero(self.initial)) >= 0
+        reached = reachable(moves, self.initial)
         if (endless := np.flatnonzero(reached & ~can_reach(moves, self.final > 0))).size:
             trap = self.state_labels.describe_all(endless)
             raise InputError(f"A sequence that enters {trap} never ends. Give each state a way to the end.")

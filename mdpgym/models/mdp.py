@@ -197,6 +197,11 @@ class MDP(Immutable):
         """(S, A): expected rewards, and 0 for forbidden actions."""
         return frozen(self.by_pair(self.dynamics.reward, 0.0))
 
+    @cached_property
+    def idle(self) -> Bools:
+        """(S,): the terminal states that pay nothing, in which there is nothing to decide."""
+        return frozen(self.terminal & ~self.rewards.any(axis=1))
+
     @property
     def transitions(self) -> sp.csr_array:
         """A sparse (S * A, S) copy of P. Terminal states have zero rows; missing mass is stopping."""
@@ -210,8 +215,7 @@ class MDP(Immutable):
         """The entries that go on, or that end by entering a terminal state which pays nothing."""
         rows = self.rows
         from_terminal = np.repeat(self.terminal, np.diff(rows.indptr[:: self.n_actions]))
-        silent = self.terminal & ~self.rewards.any(axis=1)
-        return ~rows.stops | (silent[rows.target] & ~from_terminal)
+        return ~rows.stops | (self.idle[rows.target] & ~from_terminal)
 
     @cached_property
     def dynamics(self) -> Dynamics:

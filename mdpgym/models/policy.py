@@ -7,7 +7,7 @@ import numpy as np
 
 from mdpgym.errors import InputError
 from mdpgym.models.inputs import floats, improper_rows, numbers_below
-from solvers.arrays import Floats
+from solvers.arrays import Bools, Floats
 
 if TYPE_CHECKING:
     from mdpgym.models.mdp import MDP
@@ -40,13 +40,21 @@ def policy_table(policy: Any, n_cases: int, n_actions: int, horizon: int | None,
     return table / table.sum(axis=2, keepdims=True)
 
 
+def as_played(table: Floats, mask: Bools) -> Floats:
+    """(..., A) probabilities, once each forbidden action is played as a uniformly random allowed one."""
+    stray = (table * ~mask).sum(axis=-1, keepdims=True) / mask.sum(axis=-1, keepdims=True)
+    return mask * (table + stray)
+
+
 def played_weights(mdp: "MDP", table: Floats) -> Floats:
-    """(times, rows of `mdp.dynamics`). A forbidden action is played as a uniformly random allowed one."""
-    mask = mdp.mask
-    if mdp.dynamics.n_rows == mask.size:
+    """A (times, S, A) table as it is played, laid out as (times, rows of `mdp.dynamics`)."""
+    if mdp.dynamics.n_rows == mdp.mask.size:
         return table.reshape(len(table), -1)
-    stray = (table * ~mask).sum(axis=2, keepdims=True) / mask.sum(axis=1, keepdims=True)
-    return np.ascontiguousarray((table + stray)[:, mask])
+    return np.ascontiguousarray(as_played(table, mdp.mask)[:, mdp.mask])
+
+
+def uniform_weights(mdp: "MDP") -> Floats:
+    return played_weights(mdp, np.full((1, *mdp.mask.shape), 1 / mdp.n_actions))
 
 
 def policy_weights(mdp: "MDP", policy: Any) -> Floats:

@@ -15,8 +15,8 @@ from mdpgym.models.mdp import MDP
 from mdpgym.models.objective import Objective
 from mdpgym.models.product import MAX_NAMED, check_growth, grown_from
 from mdpgym.models.view import View
-from solvers.arrays import Bools, Floats, Ints, frozen
-from solvers.lumping import sums_by
+from solvers.arrays import Bools, Floats, Ints, distinct, frozen, sums_by
+from solvers.csr import one_hot
 from solvers.pomdp.filtering import joint_after
 from solvers.product import copied_states, through_channel
 from solvers.rows import Rows, indptr_of, row_of_entries
@@ -76,13 +76,13 @@ class POMDP(Immutable):
     def from_view(cls, view: View, observations: Iterable[Hashable] | None = None) -> "POMDP":
         mdp, labels = view.mdp, Labels("observation", view.n_observations, observations)
         pomdp = object.__new__(cls)
-        pomdp._assemble(mdp, mdp.rows, view.shown[mdp.rows.target], labels, _certain(view.shown, len(labels)))
+        pomdp._assemble(mdp, mdp.rows, view.shown[mdp.rows.target], labels, one_hot(view.shown, len(labels)))
         pomdp._set(_given_view=view)
         return pomdp
 
     def _assemble(self, mdp: MDP, rows: Rows, observed: Ints, labels: Labels, first: sp.csr_array | None) -> None:
         if first is None:
-            first = _certain(np.full(mdp.n_states, len(labels)), len(labels) + 1)
+            first = one_hot(np.full(mdp.n_states, len(labels)), len(labels) + 1)
             names = None if isinstance(labels.names, range) else [*labels.names, START]
             labels = Labels("observation", len(labels) + 1, names)
         first.data.flags.writeable = False
@@ -210,7 +210,7 @@ class POMDP(Immutable):
     def _paired(self) -> View:
         rows, starts, count = self.rows, self.starts.tocoo(), self.n_observations
         arrived, first = rows.target * np.int64(count) + self.observed, starts.col * np.int64(count) + starts.row
-        keys = np.union1d(arrived, first)
+        keys = distinct(np.concatenate([arrived, first]))
         state, shown = np.divmod(keys, count)
         n_outcomes = np.diff(rows.indptr[:: self.n_actions])[state].sum(dtype=np.int64)
         check_growth("This POMDP's environment", len(keys), n_outcomes, "Use a channel with more zeros.")
@@ -228,7 +228,3 @@ class POMDP(Immutable):
 def pomdp_of(view: View) -> POMDP:
     """The POMDP whose own view this is, if there is one, and otherwise one with the view's states."""
     return view.origin if isinstance(view.origin, POMDP) else POMDP.from_view(view)
-
-
-def _certain(shown: Ints, count: int) -> sp.csr_array:
-    return sp.csr_array((np.ones(len(shown)), shown, np.arange(len(shown) + 1)), shape=(len(shown), count))

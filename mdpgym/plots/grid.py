@@ -39,7 +39,7 @@ class Grid:
             tiles, (rows, columns) = tile_array(layout.tiles), layout.cells
             states = np.flatnonzero(np.isin(tiles[rows, columns], (FLOOR, START)))
             return cls(layout, tiles, states, rows[states], columns[states])
-        states = np.flatnonzero(~mdp.terminal | mdp.rewards.any(axis=1))
+        states = np.flatnonzero(~mdp.idle)
         halves = np.array_split(layout.features[states], 2, axis=1)
         (down, rows), (across, columns) = (np.unique(half, axis=0, return_inverse=True) for half in halves)
         rows, columns = rows.ravel(), columns.ravel()

@@ -11,11 +11,11 @@ from mdpgym.exact.losses import LossMap
 from mdpgym.models.inputs import chance
 from mdpgym.models.mdp import MDP
 from mdpgym.scoring.diagnosis_critic import CriticError, NoCriticError, critic_error, critic_of
-from mdpgym.scoring.diagnosis_parts import Attribution, Part, drop
+from mdpgym.scoring.diagnosis_parts import Attribution, Part
 from mdpgym.scoring.evaluation import scorer_for
 from mdpgym.scoring.model_scorer import ModelScorer
 from mdpgym.scoring.policies import sb3_network
-from mdpgym.scoring.scorer import Scorer, Value
+from mdpgym.scoring.scorer import Scorer, Value, drop
 from mdpgym.scoring.tables import is_tabulable
 from solvers.arrays import Floats
 from solvers.errors import ConvergenceError

@@ -21,6 +21,7 @@ from mdpgym.models.policy import played_weights, policy_weights
 from mdpgym.models.view import View
 from mdpgym.scoring.diagnosis_critic import experience
 from mdpgym.scoring.model_scorer import ModelScorer
+from mdpgym.scoring.scorer import drop
 from solvers.arrays import Floats
 from solvers.errors import ConvergenceError
 
@@ -56,11 +57,6 @@ class _Blind(NamedTuple):
     weights: Floats
     own_value: float
     proven: bool
-
-
-def drop(higher: float, lower: float) -> float:
-    """The difference, with equal infinities 0 apart."""
-    return 0.0 if higher == lower else higher - lower
 
 
 class Attribution:

@@ -12,7 +12,7 @@ from mdpgym.exact.evaluation import evaluate_weights
 from mdpgym.exact.objectives import least_scale
 from mdpgym.exact.results import Solution
 from mdpgym.exact.solving import solve
-from mdpgym.models.policy import played_weights
+from mdpgym.models.policy import uniform_weights
 from mdpgym.scoring.scorer import Scorer, Value
 from mdpgym.scoring.tables import is_tabulable, table_of, weights_of
 from solvers.answer import largest
@@ -35,9 +35,7 @@ class ModelScorer(Scorer):
         else:
             self.optimum, self.optimum_error = self.solution.start_value, self.solution.error_bound
             self.optimum_kind = "exact"
-        self.uniform = self.value_of_weights(
-            played_weights(mdp, np.full((1, *mdp.mask.shape), 1 / mdp.n_actions))
-        ).value
+        self.uniform = self.value_of_weights(uniform_weights(mdp)).value
 
     def table(self, policy: Any, greedy: bool = True) -> Floats:
         return table_of(self.blueprint, policy, greedy)

@@ -23,6 +23,11 @@ class Value:
     note: str = ""
 
 
+def drop(higher: float, lower: float) -> float:
+    """The difference, with equal infinities 0 apart."""
+    return 0.0 if higher == lower else higher - lower
+
+
 class Scorer(ABC):
     """Built once for an environment, which is when its model is solved. It can be sent to a worker."""
 
@@ -67,7 +72,7 @@ class Scorer(ABC):
         }
 
     def gap(self, value: float) -> float:
-        return 0.0 if value == self.optimum else self.optimum - value
+        return drop(self.optimum, value)
 
     def score(self, value: float) -> float:
         """0 for the uniform policy and 1 for the optimum. NaN if they are alike or either is infinite."""

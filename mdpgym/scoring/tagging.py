@@ -10,7 +10,7 @@ import numpy as np
 from mdpgym.envs.tagging import TaggingEnv
 from mdpgym.errors import InputError
 from mdpgym.models.inputs import check_cells
-from mdpgym.models.policy import policy_table
+from mdpgym.models.policy import as_played, policy_table
 from mdpgym.scoring.policies import PolicyFunction, has_memory, policy_function, sb3_network
 from mdpgym.scoring.scorer import Scorer, Value
 from mdpgym.wrappers.stack import layers_of, require_harmless
@@ -132,7 +132,7 @@ class TaggingScorer(Scorer):
             nodes = slice(start, start + at_once)
             positions, previous = self._positions[nodes], self._previous[nodes]
             rewards, masks = self._rewards(positions, previous)
-            played = _as_played(choose(nodes, masks), masks)
+            played = as_played(choose(nodes, masks), masks)
             cuts = np.flatnonzero(np.diff(self._depth[positions])) + 1
             for layer in np.split(np.arange(len(positions)), cuts):
                 flow = reached[positions[layer], previous[layer], None] * played[layer]
@@ -154,16 +154,11 @@ class TaggingScorer(Scorer):
                 going, positions = depth < lengths, self._batch.offsets[:-1] + np.minimum(depth, lengths - 1)
                 rewards, masks = self._rewards(positions, previous)
                 chosen, memory = recurrent_step(network, self._view(self._windows[positions], previous), memory, greedy)
-                played = _as_played(chosen, masks)
+                played = as_played(chosen, masks)
                 means[number] += (played * rewards)[going].sum() / len(self._depth)
                 drawn = (played / random.exponential(size=played.shape)).argmax(axis=1)
                 previous = np.where(depth + 1 < lengths, drawn, previous)
         return Value(float(means.mean()), float(_STUDENT_T * means.std(ddof=1) / _PASSES**0.5), "estimate")
-
-
-def _as_played(chosen: Floats, masks: Bools) -> Floats:
-    """A masked tag is played as a uniformly random allowed one."""
-    return masks * (chosen + ((chosen * ~masks).sum(axis=1) / masks.sum(axis=1))[:, None])
 
 
 def _mean_at(table: np.ndarray, columns: Ints) -> float:

@@ -1,6 +1,5 @@
 """An effect, applied to a single environment or to a Gymnasium vector environment."""
 
-import operator
 from typing import Any
 
 import gymnasium
@@ -9,7 +8,7 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from mdpgym.envs.blueprint import Blueprint
-from mdpgym.errors import InputError
+from mdpgym.envs.checks import checked_action, no_episode
 from mdpgym.wrappers.copies import Copies, own_generator, replace_forbidden
 from mdpgym.wrappers.effects import Effect, traits_of
 from mdpgym.wrappers.stack import layers_of
@@ -65,13 +64,13 @@ class EffectWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict]:
         effect, memory, forbidden = self.effect, self._memory, False
         if memory is None:
-            raise gymnasium.error.ResetNeeded("No episode is running. Call reset() first.")
+            raise no_episode()
         if self._restarter is not None and self._restarter.autoreset:
             observation, *outcome, info = self.env.step(action)
             observation, info = self._started(observation, info)
             return observation, *outcome, info  # type: ignore[return-value]
         if effect.uses_actions:
-            action = self._checked(action)
+            action = checked_action(action, effect.inner.n_actions)
             if forbidden := self._mask is not None and not self._mask[action]:
                 action = int(replace_forbidden(np.array([action]), self._mask[None], self._generator)[0][0])
         sent = effect.send(memory, action, self._generator)
@@ -87,14 +86,6 @@ class EffectWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         if self.effect.keeps_mask:
             return self.env.get_wrapper_attr("action_masks")()
         return np.ones(self.effect.inner.n_actions, dtype=bool)
-
-    def _checked(self, action: Any) -> int:
-        try:
-            if 0 <= (number := operator.index(action)) < self.effect.inner.n_actions:
-                return number
-        except TypeError:
-            pass
-        raise InputError(f"The action is {action!r}. Give an integer from 0 to {self.effect.inner.n_actions - 1}.")
 
     def _passed_on(self, info: dict, forbidden: bool) -> dict:
         if not self.effect.keeps_mask:

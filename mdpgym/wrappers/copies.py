@@ -2,9 +2,9 @@
 
 from typing import Any
 
-import gymnasium
 import numpy as np
 
+from mdpgym.envs.checks import no_episode
 from mdpgym.errors import InputError
 from mdpgym.wrappers.effects import Effect
 from solvers.arrays import Bools, Ints
@@ -48,7 +48,7 @@ class Copies:
     def send(self, actions: Any, masks: Bools | None, idle: Bools) -> tuple[Any, Bools]:
         """The actions for the inner environment, and which were forbidden. Those of `idle` copies are ignored."""
         if self._memory is None:
-            raise gymnasium.error.ResetNeeded("No episode is running. Call reset() first.")
+            raise no_episode()
         forbidden = np.zeros(self._size, dtype=bool)
         self._actions = self._sent = np.zeros(self._size, dtype=np.int64)
         if not self._effect.uses_actions:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ..arrays import Bools, Floats, Ints
-from ..classes import can_reach, distances
+from ..classes import can_reach, distances, reachable
 from ..csr import keep_entries, restrict
 from ..linear.checked import solve_checked
 from ..rows import row_of_entries
@@ -50,7 +50,7 @@ def absorption_probabilities(moves: csr_array, leak: Floats, ends: Ints) -> Floa
 
 def class_probabilities(moves: csr_array, leak: Floats, labels: Ints, start: Floats) -> Floats:
     """(classes,): the probability of ending in each recurrent class, from a start distribution."""
-    reached = distances(moves, np.flatnonzero(start)) >= 0
+    reached = reachable(moves, start)
     possible = np.bincount(labels[reached] + 1, minlength=labels.max() + 2)[1:] > 0
     if not possible.any() or (possible.sum() == 1 and not leak[reached].any()):
         return possible.astype(np.float64)
@@ -67,7 +67,7 @@ def class_probabilities(moves: csr_array, leak: Floats, labels: Ints, start: Flo
 
 def visits_from(moves: csr_array, leak: Floats, labels: Ints, start: Floats) -> Floats:
     """(n,): the expected visits to each state over all time, the start included."""
-    reached = distances(moves, np.flatnonzero(start)) >= 0
+    reached = reachable(moves, start)
     visits, passed = np.where(reached, math.inf, 0.0), reached & (labels < 0)
     visits[passed] = sum_until_exit(moves, leak, passed, start[passed], transposed=True)
     return visits

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, maxima_by
 from ..classes import by_smallest_state, smallest_states
 from ..csr import off_diagonal, restrict, row_sums
 from ..errors import ConvergenceError
@@ -98,6 +98,4 @@ def _with_anchors(visits: np.ndarray, anchors: Ints) -> np.ndarray:
 
 def _heaviest(weights: Floats, classes: Ints) -> Ints:
     """The state of each class that has the most weight."""
-    most = np.full(classes.max() + 1, -np.inf)
-    np.maximum.at(most, classes, weights)
-    return smallest_states(np.where(weights == most[classes], classes, -1))
+    return smallest_states(np.where(weights == maxima_by(classes, weights)[classes], classes, -1))

@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from ..arrays import Floats, Ints
+from ..csr import one_hot, row_sums
 from ..lumping import rounded
 from ..rows import Rows, indptr_of, reduce_rows, row_of_entries
 
@@ -53,20 +54,15 @@ class Hidden:
 
     def is_trackable(self) -> bool:
         """Whether the observations always leave one state possible."""
-        steps = (self.start_beliefs, self.successors(certain(np.arange(self.n_states), self.n_states)).beliefs)
+        steps = (self.start_beliefs, self.successors(one_hot(np.arange(self.n_states), self.n_states)).beliefs)
         return all(beliefs.nnz == beliefs.shape[0] for beliefs in steps)
 
 
 def normalized(weights: sp.csr_array) -> tuple[Floats, sp.csr_array]:
     """The row sums, and the rows divided by them."""
-    sums = weights @ np.ones(weights.shape[1])
+    sums = row_sums(weights)
     data = weights.data / np.repeat(sums, np.diff(weights.indptr))
     return sums, sp.csr_array((data, weights.indices, weights.indptr), shape=weights.shape)
-
-
-def certain(states: Ints, n_states: int) -> sp.csr_array:
-    """One belief for each of `states`, with all its mass there."""
-    return sp.csr_array((np.ones(len(states)), states, np.arange(len(states) + 1)), shape=(len(states), n_states))
 
 
 def gathering(pair: Ints, weights: Floats, n_pairs: int) -> sp.csr_array:

@@ -4,7 +4,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from ..arrays import EPS, Floats, Ints
-from .beliefs import Hidden, certain
+from ..csr import one_hot
+from .beliefs import Hidden
 from .lower import LowerBound
 from .points import Points
 from .upper import UpperBound
@@ -79,7 +80,7 @@ class PointBased:
         best = best[terms[best] > max(1e-3 * terms[best[0]], 1e-3 * self._rounding)]
         is_corner = best >= len(twin)
         successors, (layer, state) = best[~is_corner], np.divmod(best[is_corner] - len(twin), points.model.n_states)
-        beliefs = sp.vstack([points.after[successors], certain(state, points.model.n_states)], format="csr")
+        beliefs = sp.vstack([points.after[successors], one_hot(state, points.model.n_states)], format="csr")
         order = np.argsort(np.argsort(is_corner, kind="stable"))
         numbers = points.add(beliefs[order], np.append(points.after_layer[successors], layer)[order], most)
         twin[successors] = numbers[~is_corner]

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from ..arrays import Bools, Floats, Ints
-from ..lumping import KEPT_BITS, sums_by
+from ..arrays import Bools, Floats, Ints, sums_by
+from ..csr import one_hot
+from ..lumping import KEPT_BITS
 from ..rows import Rows, entries_of_rows, indptr_of, reduce_rows, row_of_entries
-from .beliefs import Hidden, certain, keys_of
+from .beliefs import Hidden, keys_of
 
 _FAINTEST = 1e-13  # a belief with a smaller entry is heading for certainty, and would never get there
 _WORK_PER_STEP, _WORK_PER_BELIEF = 2000, 20
@@ -77,7 +78,7 @@ class _Search:
             return None
         states = np.flatnonzero((self._wanted | (self._budget < 0)) & ~self._taken)
         self._taken[states] = True
-        nodes, beliefs = zip((states, certain(states, self._n_states)), *self._waiting, strict=True)
+        nodes, beliefs = zip((states, one_hot(states, self._n_states)), *self._waiting, strict=True)
         self._waiting = []
         return np.concatenate(nodes), sp.vstack(beliefs, format="csr")
 

@@ -6,17 +6,17 @@ import numpy as np
 import scipy.sparse as sp
 
 from ..arrays import Floats, Ints
-from ..csr import parts
+from ..csr import one_hot, parts
 from ..jit import kernel
 from ..rows import indptr_of
-from .beliefs import certain, gathering
+from .beliefs import gathering
 from .points import Points
 
 
 def informed_bound(points: Points, budget: float) -> Floats:
     """(layers, S, A): Q for an agent that learns each state one step late (Hauskrecht, 2000), from above."""
     model = points.model
-    after = model.successors(certain(np.arange(model.n_states), model.n_states))
+    after = model.successors(one_hot(np.arange(model.n_states), model.n_states))
     gather = gathering(after.pair, points.discount * after.probability, model.reward.size)
     best = 0.0 if points.horizon else max(model.reward.max(), 0.0) * points.steps
     layers = deque([np.full(model.reward.shape, best)], points.n_layers)
