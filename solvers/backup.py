@@ -100,11 +100,18 @@ def backup(
 
 @kernel
 def gather_policy(
-    indptr: Ints, indices: Ints, data: Floats, reward: Floats, policy: Ints, gathered: Ints, own: OwnRows
+    indptr: Ints,
+    indices: Ints,
+    data: Floats,
+    reward: Floats,
+    policy: Ints,
+    gathered: Ints,
+    own: OwnRows,
+    states: tuple[int, int],
 ) -> None:
     """Copy into `own` the rows of `policy` that differ from those `gathered` before."""
     first, end, own_indices, own_data, own_reward = own
-    for state in range(len(policy)):
+    for state in range(states[0], states[1]):
         row = policy[state]
         if row != gathered[state]:
             place = np.int64(first[state])
@@ -116,39 +123,19 @@ def gather_policy(
 
 
 @kernel
-def policy_sweep(own: OwnRows, discount: float, step_size: float, values: Floats, out: Floats) -> tuple[float, float]:
+def policy_sweep(
+    own: OwnRows, discount: float, step_size: float, values: Floats, out: Floats, states: tuple[int, int]
+) -> tuple[float, float]:
     """Move `values` towards r + discount * P values, into `out`. Returns the least and greatest full change."""
     first, end, indices, data, reward = own
     least, greatest = np.inf, -np.inf
-    for state in range(len(values)):
+    for signed_state in range(states[0], states[1]):
+        state = np.uint32(signed_state)
         value = reward[state] + discount * _expectation(first[state], end[state], indices, data, values)
         change = value - values[state]
         out[state] = value if step_size == 1 else values[state] + step_size * change
         least, greatest = min(least, change), max(greatest, change)
     return least, greatest
-
-
-@kernel
-def policy_sweeps(
-    own: OwnRows,
-    discount: float,
-    step_size: float,
-    values: Floats,
-    scratch: Floats,
-    most: int,
-    enough: float,
-    by_span: bool,
-) -> tuple[int, float]:
-    """Sweep `values`, twice at a time, until the change is `enough`.
-
-    Returns the number of sweeps, and the last change: the largest, or the span of them all.
-    """
-    sweeps, left = 0, np.inf
-    while sweeps < most and not left <= enough:
-        policy_sweep(own, discount, step_size, values, scratch)
-        least, greatest = policy_sweep(own, discount, step_size, scratch, values)
-        sweeps, left = sweeps + 2, greatest - least if by_span else max(greatest, -least)
-    return sweeps, left
 
 
 @kernel

@@ -22,7 +22,7 @@ class Pace:
         most_work = min(_MOST_BACKUPS * (10 + cost), _MOST_ENTRIES * cost / (1 + len(model.data)))
         self._budget = 900 + 30 * cost if self._is_trial else most_work
         self._spent, self._backups = 0.0, 0
-        self._most, self._left = 4 + 2 * cost, math.inf
+        self._most, self._left = 0.0, math.inf
         self._recent_sweeps, self._recent_gain = 0, 0.0
 
     def goes_on(self, shortfall: float) -> bool:
@@ -43,9 +43,11 @@ class Pace:
         if not self._sweeps_policies or not residual:
             return False
         unsettled = 1.0 if self._backups == 1 else switches / self._n_states
-        if self._backups > 1:
+        if unsettled > 0.01:
+            self._most = 4 + 2 * sweeper.backup_cost
+        else:
             wasted = switches and residual > 3 * self._left
-            self._most = max(self._most / 2, self._backup_cost) if wasted else min(4 * self._most, 256.0)
+            self._most = max(self._most / 2, sweeper.backup_cost) if wasted else min(4 * self._most, 256.0)
         reduction = max(min(0.1, unsettled**1.5), 0.3 / shortfall)
         sweeps, self._left = sweeper.sweep(int(self._most), reduction * residual, by_span)
         self._spent += sweeps

@@ -11,6 +11,7 @@ from typing import TypeVar
 import numba
 
 _Result = TypeVar("_Result")
+ENTRIES_WORTH_THREADS = 3_000_000
 _MOST_THREADS = 8  # memory is the limit by then
 
 

@@ -1,18 +1,20 @@
 """The working state of value iteration and its relatives."""
 
+from collections.abc import Callable
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
-from .arrays import EPS, Floats, Ints
-from .backup import OwnRows, backup, gather_policy, policy_sweep, policy_sweeps
+from .arrays import EPS, Floats, Ints, frozen
+from .backup import OwnRows, backup, gather_policy, policy_sweep
 from .dynamics import Dynamics
-from .parallel import in_parallel
+from .parallel import ENTRIES_WORTH_THREADS, in_parallel
 from .rows import indptr_of
 from .twins import Twins
 
 _ENTRIES_WORTH_SCREENING = 12  # a state; for fewer, skipping a row costs about as much as summing it
-_ENTRIES_WORTH_THREADS = 3_000_000
+_ENTRIES_A_TWIN = 8  # what a row costs once its sum is known
 _SLOW = 0.6  # of the change, left after two sweeps
 
 
@@ -41,38 +43,50 @@ class Sweeper:
         screens = len(model.data) > _ENTRIES_WORTH_SCREENING * model.n_states and not in_place and not self._twins
         self._ceiling, self._rise = model.reward.copy() if screens else np.empty(0), 0.0
         self._gathered = np.full(model.n_states, -1, dtype=np.int32)
-        if screens and start is None and policy is None:
-            self.policy = model.greedy(model.reward)
+        self._is_at_zero = start is None
+        self._uses_threads = len(model.data) >= ENTRIES_WORTH_THREADS and not in_place and not self._twins
+        share = _ENTRIES_A_TWIN * model.n_rows / len(model.data) if self._twins else 1.0
+        self.backup_cost = share * model.n_rows / model.n_states  # in sweeps of one policy
 
     @cached_property
     def _room(self) -> OwnRows:
         model = self._model
-        first = indptr_of(np.maximum.reduceat(np.diff(model.indptr), model.first_row[:-1]))
+        if model.longest_row * model.n_rows <= 1.2 * len(model.data):
+            first = np.arange(model.n_states + 1, dtype=np.int32) * np.int32(model.longest_row)
+        else:
+            first = indptr_of(np.maximum.reduceat(np.diff(model.indptr), model.first_row[:-1]))
         entries = np.empty(first[-1], dtype=np.int32), np.empty(first[-1])
         return first, np.empty(model.n_states, dtype=np.int32), *entries, np.empty(model.n_states)
 
     def _own_rows(self) -> OwnRows:
-        gather_policy(*self._model.arrays[1:], self.policy, self._gathered, self._room)
+        self._over_states(partial(gather_policy, *self._model.arrays[1:], self.policy, self._gathered, self._room))
         return self._room
+
+    def _over_states(self, work: Callable[[tuple[int, int]], Any]) -> list[Any]:
+        count = self._model.n_states
+        return in_parallel(work, count) if self._uses_threads else [work((0, count))]
 
     def back_up(self) -> tuple[float, float, float, int]:
         """Returns the least and greatest change, the size of the largest value, and how many states switched."""
         model = self._model
+        if self._is_at_zero:
+            # Only the rewards count, so every row is read as if it were empty.
+            self._is_at_zero, empty = False, frozen(np.zeros(model.n_rows + 1, dtype=np.int32))
+            vectors = self.previous, self.values, self.policy, np.empty(0)
+            return backup(model.first_row, empty, *model.arrays[2:], self._discount, *vectors, 0.0, (0, model.n_states))
         if len(self._ceiling):
             # No row's value has risen by more than the values have, since the backup before.
             moved = float(np.subtract(self.values, self.previous, out=self._scratch).max())
             self._rise += self._discount * moved * (1 - model.leak_range[1 if moved < 0 else 0])
             size = max(self.values.max(), -self.values.min()) + abs(self._rise) + abs(moved)
             self._rise += 4 * (model.longest_row + 4) * EPS * size
-            policy_sweep(self._own_rows(), self._discount, 1.0, self.values, self.previous)
+            self._over_states(partial(policy_sweep, self._own_rows(), self._discount, 1.0, self.values, self.previous))
         self.values, self.previous = self.previous, self.values
         arrays, before = model.arrays, self.previous
         if self._twins:
             arrays, before = self._twins.arrays, np.concatenate([before, self._twins.distinct @ before])
         run = partial(backup, *arrays, self._discount, before, self.values, self.policy, self._ceiling, self._rise)
-        if self.values is self.previous or len(arrays[3]) < _ENTRIES_WORTH_THREADS:
-            return run((0, model.n_states))
-        least, greatest, sizes, switches = zip(*in_parallel(run, model.n_states), strict=True)
+        least, greatest, sizes, switches = zip(*self._over_states(run), strict=True)
         return min(least), max(greatest), max(sizes), sum(switches)
 
     def sweep(self, most: int, enough: float, by_span: bool) -> tuple[int, float]:
@@ -80,23 +94,20 @@ class Sweeper:
 
         Returns the number of sweeps, and that last change.
         """
-        run = partial(policy_sweeps, self._own_rows(), self._discount, self._step_size, self.values, self._scratch)
-        if self.values is self._scratch:
-            return run(most, enough, by_span)
-        sweeps, left = run(min(most, 4), enough, by_span)
-        while sweeps < most and left > enough:
-            before, last = self.values.copy(), left
-            left = run(2, enough, by_span)[1]
+        sweep = partial(policy_sweep, self._own_rows(), self._discount, self._step_size)
+        there, back = partial(sweep, self.values, self._scratch), partial(sweep, self._scratch, self.values)
+        sweeps, left, next_leap = 0, np.inf, 4
+        trail: list[Floats] = []
+        while sweeps < most and not left <= enough:
+            self._over_states(there)
+            lows, highs = zip(*self._over_states(back), strict=True)
+            last, left = left, max(highs) - min(lows) if by_span else max(max(highs), -min(lows))
             sweeps += 2
-            if left > _SLOW * last:
-                middle = self.values.copy()
-                left = run(2, enough, by_span)[1]
-                self._leap(middle - before, self.values - middle, by_span)
-                more, left = run(4, enough, by_span)
-                sweeps += 2 + more
-            elif left > enough:
-                more, left = run(8, enough, by_span)
-                sweeps += more
+            if trail or (sweeps >= next_leap and left > _SLOW * last and self.values is not self._scratch):
+                trail.append(self.values.copy())
+            if len(trail) == 3:
+                self._leap(trail[1] - trail[0], trail[2] - trail[1], by_span)
+                trail, next_leap = [], sweeps + 4 + sweeps // 4
         return sweeps, left
 
     def _leap(self, first: Floats, second: Floats, by_span: bool) -> None:

@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from .arrays import Floats, Ints, frozen
 from .dynamics import Dynamics
 from .jit import kernel
+from .parallel import ENTRIES_WORTH_THREADS, in_parallel
 
 _LONG_ROWS, _MANY_ACTIONS, _LEAST_SAVING = 16, 6, 4
 
@@ -26,14 +27,27 @@ class Twins(NamedTuple):
         """None unless that saves most of the work of a backup."""
         if len(model.data) < _LONG_ROWS * model.n_rows or model.n_rows < _MANY_ACTIONS * model.n_states:
             return None
-        kind, examples = np.empty(model.n_rows, dtype=np.int32), np.empty(model.n_rows // _LEAST_SAVING, dtype=np.int32)
-        table = np.full(1 << (2 * len(examples)).bit_length(), -1, dtype=np.int32)
-        count = _sort_rows(model.indptr, model.indices, model.data.view(np.int64), table, kind, examples)
-        if count < 0:
-            return None
+        kind = np.empty(model.n_rows, dtype=np.int32)
+
+        def sort(rows: tuple[int, int]) -> tuple[int, int, Ints] | None:
+            first, end = rows
+            examples = np.empty((end - first) // _LEAST_SAVING, dtype=np.int32)
+            table = np.full(1 << (2 * len(examples)).bit_length(), -1, dtype=np.int32)
+            arrays = model.indptr[first : end + 1], model.indices, model.data.view(np.int64)
+            count = _sort_rows(*arrays, table, kind[first:end], examples)
+            return None if count < 0 else (first, end, first + examples[:count])
+
+        # Each thread numbers its own rows, which may leave a few copies among the distinct ones.
+        parts = in_parallel(sort, model.n_rows) if len(model.data) >= ENTRIES_WORTH_THREADS else [sort((0, len(kind)))]
+        examples = np.empty(0, dtype=np.int32)
+        for part in parts:
+            if part is None:
+                return None
+            kind[part[0] : part[1]] += len(examples)
+            examples = np.append(examples, part[2])
         steps = np.arange(model.n_rows + 1, dtype=np.int32), kind + np.int32(model.n_states), np.ones(model.n_rows)
         arrays = model.first_row, frozen(steps[0]), frozen(steps[1]), frozen(steps[2]), model.reward
-        return cls(model.moves[examples[:count]], arrays)
+        return cls(model.moves[examples], arrays)
 
 
 @kernel

@@ -37,7 +37,7 @@ def storm_methods(transitions, rewards, discount=None, average=False):
     if average or (discount == 1 and rewards.min() >= 0):
         sign, shift, formula = 1, rewards.min() * average, "Rmax=? [LRA]" if average else 'Rmax=? [F "end"]'
     else:
-        sign, shift, formula = -1, rewards.max(), 'Rmin=? [F "end"]'
+        sign, shift, formula = -1, rewards.max() * (discount < 1), 'Rmin=? [F "end"]'
     ends = np.append(~rewards.any(axis=1) & (discount == 1), True)
     entries = matrix.tocoo()
     builder = stormpy.datastructures.SparseMatrixBuilder[float](

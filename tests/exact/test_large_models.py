@@ -64,10 +64,15 @@ def test_rows_that_move_alike_or_nearly(distinct):
     assert_optimal(solve(MDP(transitions, rng.random((300, 8)), discount=0.99), "modified_policy_iteration"))
 
 
-def test_threads_change_nothing(monkeypatch):
+@pytest.mark.parametrize("has_twins", [False, True])
+def test_threads_change_nothing(monkeypatch, has_twins):
     mdp = random_model(0, "none", discount=0.9)
+    if has_twins:
+        rng = np.random.default_rng(0)
+        mdp = MDP(rng.dirichlet(np.ones(250), 9)[rng.integers(9, size=(250, 6))], rng.random((250, 6)), discount=0.9)
     alone = solve(mdp)
-    monkeypatch.setattr("solvers.sweeper._ENTRIES_WORTH_THREADS", 0)
+    for module in ("sweeper", "twins"):
+        monkeypatch.setattr(f"solvers.{module}.ENTRIES_WORTH_THREADS", 0)
     monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", 3)
     assert np.array_equal(solve(mdp).values, alone.values)
 
