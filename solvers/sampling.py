@@ -44,11 +44,16 @@ def _accumulate_rows(indptr: Ints, probability: Floats, cumulative: Floats) -> N
 def draw(cumulative: Any, first: Any, end: Any, uniform: float) -> int:
     """The entry in `first:end` on which a uniform number falls. The last one takes any rounding."""
     count = end - first
-    while count > 1:
+    while count > 4:
         half = count >> 1
-        first += half * (cumulative[first + half - 1] <= uniform)  # no branch to mispredict
+        first += half * (cumulative[first + half - 1] <= uniform)
         count -= half
-    return first
+    # Counting the last few leaves the processor no branch to mispredict.
+    entry = first
+    while count > 1:
+        count -= 1
+        entry += cumulative[first + count - 1] <= uniform
+    return entry
 
 
 @register_jitable

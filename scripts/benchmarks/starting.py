@@ -9,7 +9,7 @@ from harness import Comparison, best_time
 
 
 def python(*arguments, **variables):
-    subprocess.run([sys.executable, *arguments], check=True, stdout=subprocess.DEVNULL, env=os.environ | variables)
+    subprocess.run([sys.executable, *arguments], check=True, capture_output=True, env=os.environ | variables)
 
 
 def measure(quick):
