@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from mdpgym.errors import InputError
 from mdpgym.exact.results import Solution
 from mdpgym.exact.solving import solve
-from mdpgym.plots.style import line_style, literal, new_figure, tidy
+from mdpgym.plots.style import line_style, literal, own_axes, tidy
 from solvers.answer import largest
 from solvers.arrays import EPS
 
@@ -23,8 +23,7 @@ def plot_convergence(solutions: Solution | Mapping[str, Solution], ax: Axes | No
     Each must come from `solve(..., keep_iterates=True)`. An error too small to tell is drawn at the optimum's bound.
     """
     named = {"iterates": solutions} if isinstance(solutions, Solution) else solutions
-    if ax is None:
-        ax = new_figure(1, 1, 6.4, 4.0)[1][0, 0]
+    ax = own_axes(ax, (6.4, 4.0))
     lines: list[Line2D] = []
     for index, solution in enumerate(named.values()):
         if solution.iterates is None:

@@ -14,7 +14,7 @@ from matplotlib.path import Path
 from mdpgym.errors import InputError
 from mdpgym.models.chain import MarkovChain
 from mdpgym.models.mdp import MDP
-from mdpgym.plots.style import FAINT, INK, MUTED, PALETTE, literal, number
+from mdpgym.plots.style import FAINT, INK, MUTED, PALETTE, literal, number, own_axes
 
 MAX_STATES, MAX_ARROWS = 20, 200
 _RADIUS = 0.45
@@ -71,10 +71,7 @@ def plot_diagram(model: MarkovChain | MDP, ax: Axes | None = None) -> Axes:
     high = complex(points.real.max(), points.imag.max()) + (0.3 + 0.2j)
     size = high - low
     if ax is None:
-        from matplotlib import pyplot
-
-        ax = pyplot.subplots(figsize=(max(size.real, 3), size.imag + 0.4), layout="constrained")[1]
-        zoom = 1.0
+        ax, zoom = own_axes(None, (max(size.real, 3), size.imag + 0.4)), 1.0
     else:
         zoom = min(ax.bbox.width / size.real, ax.bbox.height / size.imag) / ax.figure.dpi
     ax.set(xlim=(low.real, high.real), ylim=(low.imag, high.imag), aspect="equal")

@@ -97,14 +97,6 @@ def tile_picture(tiles: np.ndarray) -> np.ndarray:
     return picture
 
 
-def own_axes(ax: Axes | None) -> Axes:
-    if ax is not None:
-        return ax
-    from matplotlib import pyplot
-
-    return pyplot.subplots(layout="constrained")[1]
-
-
 def name_states(ax: Axes, mdp: MDP) -> None:
     """Label an x axis on which state s is at s."""
     layout = layout_of(mdp)

@@ -6,12 +6,12 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from mdpgym.exact.memory import MemoryCurve
-from mdpgym.plots.style import INK, MUTED, PALETTE, new_figure, number, tidy
+from mdpgym.plots.style import INK, MUTED, PALETTE, number, own_axes, tidy
 
 
 def plot_memory_curve(curve: MemoryCurve, ax: Axes | None = None) -> Axes:
     """Exact values are dots, and the others are bars between their bounds. Infinite ones are left out."""
-    axes: Axes = new_figure(1, 1, 6.4, 4)[1][0, 0] if ax is None else ax
+    axes = own_axes(ax, (6.4, 4.0))
     tidy(axes)
     orders, exact, colour = np.array(curve.orders), curve.exact, PALETTE[0]
     lower, upper = (np.where(np.isfinite(bound), bound, np.nan) for bound in (curve.lower, curve.upper))

@@ -11,8 +11,8 @@ from matplotlib.patches import Patch
 
 from mdpgym.models.mdp import MDP
 from mdpgym.models.policy import policy_weights
-from mdpgym.plots.grid import MOST_BARS, Grid, name_states, own_axes
-from mdpgym.plots.style import INK, PALETTE, literal, tidy
+from mdpgym.plots.grid import MOST_BARS, Grid, name_states
+from mdpgym.plots.style import INK, PALETTE, literal, own_axes, tidy
 from solvers.arrays import Floats
 
 _MOST_ARROWS = 45  # cells along a side

@@ -48,6 +48,15 @@ def new_figure(rows: int, columns: int, width: float, height: float, **options: 
     return figure, figure.subplots(rows, columns, squeeze=False, **options)
 
 
+def own_axes(ax: Axes | None, size: tuple[float, float] | None = None) -> Axes:
+    """The user's axes, or new ones that `pyplot.show` will show."""
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.subplots(figsize=size, layout="constrained")[1]
+
+
 def tidy(ax: Axes, grid: str = "y") -> None:
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(MUTED)

@@ -11,8 +11,8 @@ from matplotlib.colors import Normalize, to_rgba
 from mdpgym.errors import InputError
 from mdpgym.models.inputs import floats
 from mdpgym.models.mdp import MDP
-from mdpgym.plots.grid import MOST_BARS, Grid, name_states, own_axes
-from mdpgym.plots.style import INK, MUTED, PALETTE, literal, number, tidy
+from mdpgym.plots.grid import MOST_BARS, Grid, name_states
+from mdpgym.plots.style import INK, MUTED, PALETTE, literal, number, own_axes, tidy
 from solvers.arrays import Floats
 
 _MOST_WRITTEN = 12  # cells along a side, or bars
