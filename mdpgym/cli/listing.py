@@ -4,12 +4,13 @@ import inspect
 import pkgutil
 import shutil
 import textwrap
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any
 
 import typer
 
 from mdpgym.problems.catalogue import CATALOGUE, SECTIONS, WITHOUT_MODEL
+from mdpgym.wording import aligned
 
 _TARGETS = {entry.id: entry.function for entry in CATALOGUE} | WITHOUT_MODEL
 
@@ -48,7 +49,7 @@ def _described(name: str) -> str:
         parameters = parameters_of(name) if name in _TARGETS else _parameters(type(env.unwrapped), env.spec.kwargs)
         facts["parameters"] = ", ".join(parameters) or "none"
     description = [description_of(name)] if name in _TARGETS else []
-    return "\n\n".join([name, *description, "\n".join(aligned(list(facts.items())))])
+    return "\n\n".join([name, *description, "\n".join(aligned(facts.items()))])
 
 
 def _facts_of_model(env: Any) -> dict[str, str]:
@@ -89,8 +90,3 @@ def _parameters(maker: Callable[..., Any], registered: Mapping[str, Any]) -> lis
     parameters = inspect.signature(maker).parameters.values()
     named = {one.name: repr(registered.get(one.name, one.default)) for one in parameters if one.kind < one.VAR_KEYWORD}
     return [f"{key}={default if len(default) < 30 else '...'}" for key, default in named.items()]
-
-
-def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from mdpgym.cli.json_text import json_text, plain
-from mdpgym.cli.listing import aligned
 from mdpgym.errors import InputError
 from mdpgym.exact.results import Solution
 from mdpgym.exact.solving import solve
 from mdpgym.formats.sheet import csv_bytes, sheet_text
-from mdpgym.formats.text import printable, write_atomically
+from mdpgym.formats.text import write_atomically
 from mdpgym.models.chain import MarkovChain
 from mdpgym.models.mdp import MDP
+from mdpgym.wording import aligned, printable
 
 _MOST_ROWS, _MOST_TIES = 120, 6
 _MOST_CSV_ROWS = 20_000_000
@@ -35,7 +35,7 @@ class Answer:
         return json_text(self.data())
 
     def text(self) -> str:
-        lines = aligned(list(self.facts.items()))
+        lines = aligned(self.facts.items())
         if self.header:
             shown = list(islice(self.rows(), min(self.n_shown, _MOST_ROWS)))
             lines += ["", *aligned([self.header, *([_cell(cell) for cell in row] for row in shown)])]

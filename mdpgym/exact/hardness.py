@@ -10,6 +10,7 @@ from mdpgym.exact.evaluation import evaluate_weights
 from mdpgym.exact.solving import solve
 from mdpgym.models.mdp import MDP
 from mdpgym.models.policy import uniform_weights
+from mdpgym.wording import aligned
 from solvers.classes import reachable
 from solvers.diameter import diameter
 
@@ -49,7 +50,7 @@ class Hardness:
             "value span": "undefined" if math.isnan(self.value_span) else f"{self.value_span:.6g}",
         }
         title = f"MDP of {self.n_states:,} states ({self.n_reachable:,} can be visited) and {self.n_actions:,} actions"
-        return "\n".join([title, *(f"  {name:14}  {text}" for name, text in lines.items())])
+        return "\n".join([title, *aligned(lines.items(), "  ")])
 
 
 def hardness(mdp: MDP) -> Hardness:

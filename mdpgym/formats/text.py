@@ -1,4 +1,4 @@
-"""Users' files and text."""
+"""Reading and writing users' files."""
 
 import os
 import uuid
@@ -41,9 +41,3 @@ def write_atomically(path: Path, content: bytes) -> None:
         raise OSError(error.errno, f"Cannot write {path}: {error.strerror}") from error
     finally:
         draft.unlink(missing_ok=True)
-
-
-def printable(name: object) -> str:
-    """A user's name as text that cannot steer a terminal."""
-    text = str(name)
-    return text if text.isprintable() else repr(text)

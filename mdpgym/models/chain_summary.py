@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from mdpgym.wording import aligned, and_more, printable
 from solvers.errors import ConvergenceError
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ class StateList:
         return cls(len(names), tuple(map(str, names[:_MOST_LISTED])))
 
     def __str__(self) -> str:
-        return _and_more(self.first, self.count) or "none"
+        return and_more(list(map(printable, self.first)), self.count) or "none"
 
 
 @dataclass(frozen=True)
@@ -66,11 +67,11 @@ class ChainSummary:
         properties = ["irreducible" if self.irreducible else "reducible"]
         properties += [name for name in ("ergodic", "reversible") if getattr(self, name)]
         recurrent = [f"{{{each.states}}} of period {each.period}" for each in self.recurrent_classes]
-        shares = ", ".join(f"{name}: {share:.6g}" for name, share in self.long_run or ())
+        shares = ", ".join(f"{printable(name)}: {share:.6g}" for name, share in self.long_run or ())
         lines: dict[str, Any] = {
             "properties": ", ".join(properties),
             "communicating classes": f"{self.n_communicating_classes:,}",
-            "recurrent classes": _and_more(recurrent, self.n_recurrent_classes, "; ") or "none: it always stops",
+            "recurrent classes": and_more(recurrent, self.n_recurrent_classes, "; ") or "none: it always stops",
             "transient states": self.transient,
             "absorbing states": self.absorbing,
             "terminal states": self.terminal,
@@ -81,8 +82,7 @@ class ChainSummary:
             "spectral gap": _figure(self.spectral_gap),
             "steps to mix within 1/4": _figure(self.mixing_time),
         }
-        width = max(map(len, lines))
-        shown = [f"  {name:{width}}  {value}" for name, value in lines.items() if value is not None]
+        shown = aligned(((name, str(value)) for name, value in lines.items() if value is not None), "  ")
         title = f"Markov chain of {self.n_states:,} states and {self.n_transitions:,} transitions"
         return "\n".join([title, *shown, *self.notes])
 
@@ -141,15 +141,11 @@ def describe(chain: "MarkovChain") -> str:
     sizes = f"states={chain.n_states:,}, transitions={chain.moves.nnz:,}" + f", terminal={terminal:,}" * bool(terminal)
     if chain.n_states > _MOST_LISTED:
         return f"<MarkovChain {sizes}>"
-    names, table = list(map(str, chain.states)), np.column_stack([chain.matrix(), chain.leak])
+    names, table = list(map(printable, chain.states)), np.column_stack([chain.matrix(), chain.leak])
     rows = [[name, *(f"{p:.4g}" if p else "." for p in row)] for name, row in zip(names, table, strict=True)]
     columns = list(zip(["", *names, "(stop)"], *rows, strict=True))[: None if chain.leak.any() else -1]
     padded = [[cell.rjust(max(map(len, column))) for cell in column] for column in columns]
     return "\n  ".join([f"<MarkovChain {sizes}", *map("  ".join, zip(*padded, strict=True))]) + ">"
-
-
-def _and_more(shown: Sequence[str], count: int, separator: str = ", ") -> str:
-    return separator.join(shown) + f" and {count - len(shown):,} more" * (count > len(shown))
 
 
 def _figure(value: float | None, unit: str = "") -> str | None:

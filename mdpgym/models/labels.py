@@ -8,6 +8,7 @@ from itertools import islice
 import numpy as np
 
 from mdpgym.errors import InputError, suggestion
+from mdpgym.wording import and_more
 
 
 class Labels:
@@ -61,6 +62,5 @@ class Labels:
         return f"{self.kind} {self.names[number]!r}"
 
     def describe_all(self, numbers: Sequence[int] | np.ndarray, most: int = 8) -> str:
-        shown = ", ".join(repr(self.names[number]) for number in numbers[:most])
-        rest = f" and {len(numbers) - most:,} more" if len(numbers) > most else ""
-        return f"{self.kind}{'s' if len(numbers) != 1 else ''} {shown}{rest}"
+        shown = and_more([repr(self.names[number]) for number in numbers[:most]], len(numbers))
+        return f"{self.kind}{'s' if len(numbers) != 1 else ''} {shown}"

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from mdpgym.formats.text import printable
 from mdpgym.models.layout import FLOOR, WALL
 from mdpgym.models.mdp import MDP
 from mdpgym.plots.grid import Grid, tile_picture
 from mdpgym.plots.style import FAINT, INK, PALETTE
+from mdpgym.wording import printable
 from solvers.arrays import Ints
 
 _SIDE, _MARGIN, _CAPTION, _LARGEST_CELL = 480, 16, 48, 96  # pixels

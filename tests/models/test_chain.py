@@ -215,3 +215,10 @@ def test_the_summary_of_a_large_chain_says_what_it_leaves_out():
     summary = MarkovChain(birth_death([0.3] * 999, [0.3] * 999)).summary()
     assert summary.mixing_time is None and "left out" in str(summary)
     assert "9 and 990 more" in str(summary)
+
+
+def test_a_state_name_cannot_steer_the_terminal():
+    chain = MarkovChain([[0.5, 0.5], [0.5, 0.5]], states=["\x1b[2J", "plain"])
+    for text in (repr(chain), str(chain.summary())):
+        assert "\x1b" not in text
+        assert r"\x1b[2J" in text
