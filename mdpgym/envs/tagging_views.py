@@ -11,7 +11,7 @@ from mdpgym.tagging.task import TaggingTask
 from solvers.arrays import Ints
 
 DEFAULT_LOOKAHEAD = 2
-MOST_FEATURES = 100_000
+MAX_FEATURES = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +62,8 @@ def _indices(task: TaggingTask) -> TaggingView:
 def _features(task: TaggingTask, lookahead: int) -> TaggingView:
     """Blocks of N + 1: the previous tag or the start, one-hot; then for each word its scores, or the end."""
     width = len(task.tags) + 1
-    if (size := width * (lookahead + 2)) > MOST_FEATURES:
-        raise InputError(f"A lookahead of {lookahead:,} makes {size:,} features; the limit is {MOST_FEATURES:,}.")
+    if (size := width * (lookahead + 2)) > MAX_FEATURES:
+        raise InputError(f"A lookahead of {lookahead:,} makes {size:,} features; the limit is {MAX_FEATURES:,}.")
     by_word = np.zeros((len(task.words) + 1, width), np.float32)
     by_word[:-1, :-1] = task.emission_scores
     by_word[-1, -1] = 1

@@ -11,7 +11,7 @@ from os import PathLike
 from mdpgym.errors import InputError, suggestion
 from mdpgym.formats.text import read_text
 
-MOST_BYTES = 500_000_000
+MAX_BYTES = 500_000_000
 
 Sentence = list[tuple[str, str]]
 _Line = tuple[int, str]
@@ -44,7 +44,7 @@ def read_corpus(path: str | PathLike[str], tags: str = "upos") -> list[Sentence]
     column = str(tags).lower()
     if column not in _TAG_COLUMNS:
         raise InputError(f"There is no tag column {tags!r}. {suggestion(tags, _TAG_COLUMNS)}")
-    text = read_text(path, MOST_BYTES)
+    text = read_text(path, MAX_BYTES)
     lines = list(enumerate(unicodedata.normalize("NFC", text).split("\n"), start=1))
     try:
         if "\0" in text:

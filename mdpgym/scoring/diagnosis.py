@@ -20,8 +20,8 @@ from mdpgym.scoring.tables import is_tabulable
 from solvers.arrays import Floats
 from solvers.errors import ConvergenceError
 
-MOST_CELLS = 50_000_000  # time steps x allowed actions; several arrays of this size are needed at once
-_TOO_LARGE = f"The horizon times the number of allowed actions in all states is past the limit of {MOST_CELLS:,}."
+MAX_CELLS = 50_000_000  # time steps x allowed actions; several arrays of this size are needed at once
+_TOO_LARGE = f"The horizon times the number of allowed actions in all states is past the limit of {MAX_CELLS:,}."
 _NO_MODEL = "This environment has no table of states, and so no true values by state."
 _NO_TABLE = "The policy has no table of probabilities by state, so its value is estimated from episodes."
 
@@ -97,7 +97,7 @@ def diagnose(env: Any, policy: Any, *, discount: float | None = None, agent_disc
 
 
 def is_diagnosable(mdp: MDP) -> bool:
-    return not mdp.horizon or mdp.horizon * mdp.dynamics.n_rows <= MOST_CELLS
+    return not mdp.horizon or mdp.horizon * mdp.dynamics.n_rows <= MAX_CELLS
 
 
 class Diagnoser:

@@ -14,8 +14,8 @@ from mdpgym.tagging.transitions import count_trigrams
 from solvers.arrays import Ints
 from solvers.hmm.trellis import Batch, offsets_of
 
-MOST_TAGS = 2000
-MOST_COMMON_WORDS = 2000
+MAX_TAGS = 2000
+MAX_COMMON_WORDS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,16 +34,16 @@ class Counts:
 
 
 def count(sentences: Iterable[Sequence[tuple[str, str]]], common_words: int) -> Counts:
-    if not isinstance(common_words, int | np.integer) or not 0 <= common_words <= MOST_COMMON_WORDS:
-        raise InputError(f"common_words must be from 0 to {MOST_COMMON_WORDS:,}, not {common_words!r}.")
+    if not isinstance(common_words, int | np.integer) or not 0 <= common_words <= MAX_COMMON_WORDS:
+        raise InputError(f"common_words must be from 0 to {MAX_COMMON_WORDS:,}, not {common_words!r}.")
     corpus = check_corpus(sentences)
     numbers: dict[str, int] = {}
     words = np.array([numbers.setdefault(word, len(numbers)) for pairs in corpus for word, _ in pairs])
     names = tuple(sorted({tag for pairs in corpus for _, tag in pairs}))
-    if len(names) > MOST_TAGS or len(names) > max(2 * len(numbers), 50):
+    if len(names) > MAX_TAGS or len(names) > max(2 * len(numbers), 50):
         raise InputError(
             f"The corpus has {len(names):,} different tags for {len(numbers):,} different words. The limit is "
-            f"{MOST_TAGS:,} tags, and two a word. Check that each word comes before its tag."
+            f"{MAX_TAGS:,} tags, and two a word. Check that each word comes before its tag."
         )
     tag_numbers = {tag: number for number, tag in enumerate(names)}
     tags = np.array([tag_numbers[tag] for pairs in corpus for _, tag in pairs])

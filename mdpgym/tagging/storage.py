@@ -10,9 +10,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from scipy import sparse
 
 from mdpgym.errors import InputError
-from mdpgym.formats.corpus import MOST_BYTES
-from mdpgym.formats.text import read_text
-from mdpgym.tagging.counts import MOST_COMMON_WORDS, MOST_TAGS, Counts
+from mdpgym.formats.corpus import MAX_BYTES
+from mdpgym.formats.text import read_text, write_atomically
+from mdpgym.tagging.counts import MAX_COMMON_WORDS, MAX_TAGS, Counts
 from mdpgym.tagging.guesser import Clues, Guesser
 from mdpgym.tagging.states import MOST_OWN_STATES, States
 
@@ -29,8 +29,8 @@ class _File(BaseModel):
     format: Literal["mdpgym-tagger"]
     version: Literal[1]
     order: Literal[1, 2]
-    tags: Annotated[list[str], Field(min_length=1, max_length=MOST_TAGS)]
-    common_words: Annotated[list[str], Field(max_length=MOST_COMMON_WORDS)]
+    tags: Annotated[list[str], Field(min_length=1, max_length=MAX_TAGS)]
+    common_words: Annotated[list[str], Field(max_length=MAX_COMMON_WORDS)]
     words: Annotated[dict[str, Annotated[dict[_Index, _Count], Field(min_length=1)]], Field(min_length=1)]
     trigrams: Annotated[list[tuple[_Index, _Index, _Index, _Count]], Field(min_length=1)]
     clues: dict[str, dict[_Index, _Weight]]
@@ -49,7 +49,7 @@ def write(path: str | PathLike[str], counts: Counts, guesser: Guesser, order: in
             "clues": dict(zip(guesser.rows, _rows(guesser.weights), strict=True)),
         }
     )
-    Path(path).write_text(content.model_dump_json() + "\n", encoding="utf-8")
+    write_atomically(Path(path), f"{content.model_dump_json()}\n".encode())
 
 
 def read(path: str | PathLike[str]) -> tuple[Counts, Guesser, int]:
@@ -57,7 +57,7 @@ def read(path: str | PathLike[str]) -> tuple[Counts, Guesser, int]:
         return InputError(f"{path} is not a tagger that this version can read ({reason}). Train one again.")
 
     try:
-        content = _File.model_validate_json(read_text(path, MOST_BYTES))
+        content = _File.model_validate_json(read_text(path, MAX_BYTES))
     except ValidationError as error:
         first = error.errors()[0]
         raise refusal(f"{'.'.join(map(str, first['loc'])) or 'content'}: {first['msg']}") from None

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mdpgym.errors import InputError
-from mdpgym.formats.corpus import MOST_BYTES, Sentence, read_corpus
+from mdpgym.formats.corpus import MAX_BYTES, Sentence, read_corpus
 from mdpgym.formats.text import read_text
 from mdpgym.models.hmm import HMM
 from mdpgym.models.inputs import check_cells
@@ -137,7 +137,7 @@ def _expected_visits(hmm: HMM, length: int | None) -> Floats:
 def corpus_task(corpus: str | PathLike[str], held_out: str | PathLike[str] | None, tags: str) -> TaggingTask:
     """The model is fitted to `corpus`, less its last tenth if there is no `held_out` file."""
     paths = [Path(path) for path in (corpus, held_out) if path is not None]
-    files = tuple((path, hashlib.sha256(read_text(path, MOST_BYTES).encode()).digest()) for path in paths)
+    files = tuple((path, hashlib.sha256(read_text(path, MAX_BYTES).encode()).digest()) for path in paths)
     if len(files) == 2 and files[0][1] == files[1][1]:
         raise InputError(f"{corpus} is both the corpus and held out. Omit held_out to set its last tenth aside.")
     return _fitted(files, tags)

@@ -16,7 +16,7 @@ from solvers.hmm.second_order import Transitions
 from solvers.hmm.trellis import Batch, logarithm
 
 SMOOTHING = 6.0
-MOST_CELLS = 100_000_000
+MAX_CELLS = 100_000_000
 
 
 def count_trigrams(paths: Batch, boundary: int) -> Ints:
@@ -73,9 +73,9 @@ def estimate(trigrams: Ints, tags: Ints, sizes: Floats, order: int) -> Transitio
 
 
 def _rows_within_limit(table: Floats, rows: Ints) -> Floats:
-    if len(rows) * table.shape[1] > MOST_CELLS:
+    if len(rows) * table.shape[1] > MAX_CELLS:
         raise InputError(
-            f"{len(rows):,} contexts by {table.shape[1] - 1:,} tags is over the limit of {MOST_CELLS:,} "
+            f"{len(rows):,} contexts by {table.shape[1] - 1:,} tags is over the limit of {MAX_CELLS:,} "
             "probabilities. Use order 1, or a smaller tag set."
         )
     return table[rows]

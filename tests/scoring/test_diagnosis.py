@@ -120,7 +120,7 @@ def test_a_discount_can_be_the_reason_for_missing_an_infinite_optimum():
 
 
 def test_a_model_past_the_limit_still_gets_its_gap(monkeypatch):
-    monkeypatch.setattr("mdpgym.scoring.diagnosis.MOST_CELLS", 7)
+    monkeypatch.setattr("mdpgym.scoring.diagnosis.MAX_CELLS", 7)
     diagnosis = diagnose(fork(horizon=2), np.array([0, 0]))
     assert sizes(diagnosis) == {"unexplained": 2} and "past the limit" in diagnosis.notes["losses"]
 

@@ -166,6 +166,18 @@ def test_a_saved_tagger_loads_unchanged(tagger, tmp_path):
     assert loaded.decoding_mdp(words).fingerprint() == tagger.decoding_mdp(words).fingerprint()
 
 
+def test_a_full_disk_leaves_the_earlier_tagger_whole(tagger, tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    path = tmp_path / "tagger.json"
+    path.write_text("earlier")
+    monkeypatch.setattr("os.fsync", full)
+    with pytest.raises(OSError, match="No space"):
+        tagger.save(path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
+
+
 def test_a_file_of_version_1_keeps_its_meaning():
     loaded = Tagger.load(SAMPLE)
     assert loaded.tag(["The", "cats", "walked"]) == ["DT", "NN", "VB"]
