@@ -19,7 +19,7 @@ from .exact.pomdp import Bounds as Bounds
 from .exact.results import Evaluation as Evaluation
 from .exact.results import Solution as Solution
 from .exact.solving import solve as solve
-from .experiments.figures import plot_learning as plot_learning
+from .experiments.report.figures import plot_learning as plot_learning
 from .experiments.runner import run_experiment as run_experiment
 from .experiments.saved import load_results as load_results
 from .experiments.saved import open_results as open_results

@@ -9,8 +9,9 @@ from mdpgym.agents.metering import Meter, Metered
 from mdpgym.envs.blueprint import Blueprint
 from mdpgym.envs.sources import as_env
 from mdpgym.errors import InputError
-from mdpgym.problems.parts import number
-from mdpgym.wrappers.stack import blueprint_of, layers_of
+from mdpgym.models.inputs import number
+from mdpgym.wrappers.layers import layers_of
+from mdpgym.wrappers.stack import blueprint_of
 
 FALLBACK_DISCOUNT = 0.99
 _ORDINARY_REWARDS = (0.01, 100)

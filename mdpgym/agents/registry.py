@@ -12,7 +12,7 @@ from mdpgym.agents.sb3_import import require_sb3
 from mdpgym.agents.sb3_presets import PRESETS
 from mdpgym.agents.tabular import DoubleQLearning, ExpectedSarsa, QLearning, Sarsa
 from mdpgym.errors import InputError, suggestion
-from mdpgym.problems.parts import chance
+from mdpgym.models.inputs import chance
 
 TABULAR: dict[str, type] = {
     "q-learning": QLearning,

@@ -12,8 +12,7 @@ from mdpgym.agents.sb3_env import copies_of
 from mdpgym.agents.sb3_import import require_sb3
 from mdpgym.agents.sb3_presets import PRESETS
 from mdpgym.errors import InputError, suggestion
-from mdpgym.models.inputs import whole_number
-from mdpgym.problems.parts import chance, number
+from mdpgym.models.inputs import chance, number, whole_number
 
 require_sb3()
 import torch  # noqa: E402

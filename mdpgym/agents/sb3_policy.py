@@ -1,6 +1,7 @@
 """Action probabilities and value estimates, read from a Stable-Baselines3 network without disturbing it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,23 @@ def action_probabilities(model: Any, observations: np.ndarray, masks: Bools, *, 
     table = np.full(preference.shape, exploring / masks.shape[1])
     table[np.arange(len(table)), preference.argmax(axis=1)] += 1 - exploring
     return table
+
+
+def recurrent_step(model: Any, observations: np.ndarray, memory: Any, greedy: bool) -> tuple[Floats, Any]:
+    """(n, A) action probabilities for n episodes side by side, and their memory, which is None at the start."""
+    network = getattr(model, "policy", model)
+    if not network.observation_space.contains(observations.max(axis=0)):
+        raise InputError(f"The network observes {network.observation_space}, which does not fit this environment.")
+    if memory is None:
+        layers, _, width = network.lstm_hidden_state_shape
+        memory = (torch.zeros(layers, len(observations), width, device=network.device),) * 2
+    with _reading(network):
+        no_restart = torch.zeros(len(observations), device=network.device)
+        actions, memory = network.get_distribution(network.obs_to_tensor(observations)[0], memory, no_restart)
+    chances = _finite([actions.distribution.probs])
+    if greedy:
+        return np.eye(chances.shape[1])[chances.argmax(axis=1)], memory
+    return chances / chances.sum(axis=1, keepdims=True), memory
 
 
 def critic_values(model: Any, observations: np.ndarray) -> Floats:
@@ -72,14 +90,23 @@ def _in_chunks(network: Any, observations: np.ndarray, read: Callable[[Any, slic
         raise InputError(f"The network observes {space}, which does not fit this environment's observations.")
     size = max(1, _INPUTS_PER_CHUNK // spaces.flatdim(space))
     chunks = [slice(start, start + size) for start in range(0, len(observations), size)]
+    with _reading(network):
+        return _finite([read(network.obs_to_tensor(observations[chunk])[0], chunk) for chunk in chunks])
+
+
+@contextmanager
+def _reading(network: Any) -> Iterator[None]:
     was_training = network.training
     network.set_training_mode(False)
     try:
         with torch.no_grad():
-            parts = [read(network.obs_to_tensor(observations[chunk])[0], chunk).cpu().numpy() for chunk in chunks]
+            yield
     finally:
         network.set_training_mode(was_training)
-    result = np.concatenate(parts).astype(np.float64)
+
+
+def _finite(outputs: list[torch.Tensor]) -> Floats:
+    result = np.concatenate([output.cpu().numpy() for output in outputs]).astype(np.float64)
     if not np.isfinite(result).all():
         raise InputError("The network's outputs are not finite: training has diverged. Lower the learning rate.")
     return result

@@ -7,8 +7,7 @@ import numpy as np
 from mdpgym.agents.arguments import default_discount, playable, positive
 from mdpgym.agents.worlds import world_of
 from mdpgym.errors import InputError
-from mdpgym.models.inputs import whole_number
-from mdpgym.problems.parts import chance, number
+from mdpgym.models.inputs import chance, number, whole_number
 from solvers.arrays import Floats
 from solvers.learning import rules
 from solvers.learning.loop import Diary

@@ -53,7 +53,7 @@ class World(ABC):
 
 def world_of(playable: Playable, seed: int) -> World:
     env, blueprint, meter = playable
-    if blueprint is not None and getattr(blueprint.encoding, "tabulable", True):
+    if blueprint is not None and blueprint.encoding.tabulable:
         return NativeWorld(blueprint, meter, seed)
     return GymnasiumWorld(env, seed)
 

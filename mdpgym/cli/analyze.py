@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from mdpgym.cli.solve_source import Average, Discount, Horizon, Settings, Source, open_model
+from mdpgym.cli.model_source import Average, Discount, Horizon, Settings, Source, open_model
 
 _HIDDEN = "The state is hidden. These figures are for the MDP with the state in full view."
 

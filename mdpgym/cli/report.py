@@ -8,8 +8,8 @@ import typer
 
 def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `mdpgym run` wrote.")]) -> None:
     """Rebuild the summary, the figures and report.html from the runs that a folder holds."""
-    from mdpgym.experiments.report import publish
-    from mdpgym.experiments.report_terminal import print_summary
+    from mdpgym.experiments.report.publishing import publish
+    from mdpgym.experiments.report.terminal import print_summary
     from mdpgym.experiments.saved import open_results
 
     saved = open_results(folder)

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from mdpgym.cli.solve_source import Average, Discount, Horizon, Settings, Source, open_model
-from mdpgym.errors import InputError
+from mdpgym.cli.model_source import Average, Discount, Horizon, Settings, Source, open_model
+from mdpgym.cli.overwriting import check_output
 
 
 def solve(
@@ -25,11 +25,8 @@ def solve(
     """Print a model's optimum with its error bound, and the best action in each state."""
     from mdpgym.cli.solve_answers import answer_for
 
-    if csv and csv.exists():
-        if Path(source).is_file() and csv.samefile(source):
-            raise InputError(f"{csv} is the model itself. Choose another file for --csv.")
-        if not force:
-            raise InputError(f"{csv} exists. Choose another file for --csv, or pass --force to replace it.")
+    if csv:
+        check_output(csv, "--csv", force, Path(source), "model")
     answer = answer_for(open_model(source, settings, discount, horizon, average), method, tol, time_limit)
     if csv:
         answer.write_csv(csv)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from mdpgym.cli.overwriting import check_output
 from mdpgym.errors import InputError
 
 if TYPE_CHECKING:
@@ -32,13 +33,9 @@ def train(
     from mdpgym.formats.corpus import read_corpus
     from mdpgym.tagging.tagger import Tagger
 
-    if out.exists() and out.samefile(corpus):
-        raise InputError(f"{out} is the corpus itself. Choose another --out.")
-    if out.exists() and not force:
-        raise InputError(f"{out} exists. Choose another --out, or pass --force to replace it.")
+    check_output(out, "--out", force, corpus, "corpus")
     sentences = read_corpus(corpus, tags)
     tagger = Tagger.fit(sentences, order=order)
-    out.parent.mkdir(parents=True, exist_ok=True)
     tagger.save(out)
     words = sum(map(len, sentences))
     print(f"Trained on {words:,} words with {len(tagger.tags)} tags. Saved {out}")

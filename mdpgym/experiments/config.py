@@ -1,18 +1,17 @@
 """What an experiment is, as users write it in YAML or as a dict."""
 
-import io
 import math
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
-from ruamel.yaml import YAML
 
 from mdpgym.envs.sources import is_file
 from mdpgym.experiments.files import plain
+from mdpgym.formats.yaml_text import dump_yaml
 
-MOST_RUNS = 1_000_000
-MOST_SEEDS = 100_000
+MAX_RUNS = 1_000_000
+MAX_SEEDS = 100_000
 ENV_SETTINGS = ("discount", "history", "steps")  # any other key that varies an environment is one of its kwargs
 
 
@@ -23,11 +22,11 @@ def _whole(value: Any) -> Any:
 
 def _seeds(value: Any) -> list[int]:
     value = _whole(value)
-    if type(value) is int and 1 <= value <= MOST_SEEDS:
+    if type(value) is int and 1 <= value <= MAX_SEEDS:
         return list(range(value))
-    seeds = plain(list(value) if isinstance(value, range) and len(value) <= MOST_SEEDS else value)
+    seeds = plain(list(value) if isinstance(value, range) and len(value) <= MAX_SEEDS else value)
     if not (isinstance(seeds, list) and seeds and all(type(seed) is int and 0 <= seed < 2**32 for seed in seeds)):
-        raise ValueError(f"Give a count from 1 to {MOST_SEEDS:,}, or a list of whole numbers from 0 to 2**32 - 1")
+        raise ValueError(f"Give a count from 1 to {MAX_SEEDS:,}, or a list of whole numbers from 0 to 2**32 - 1")
     if len(set(seeds)) < len(seeds):
         raise ValueError("A seed that is repeated would repeat its runs exactly. Give each once")
     return seeds
@@ -137,8 +136,8 @@ class Config(Section):
     def _within_limits(self) -> Self:
         if not self.n_runs:
             raise ValueError("List at least one environment under `envs` and one agent under `agents`")
-        if self.n_runs > MOST_RUNS:
-            raise ValueError(f"This makes {self.n_runs:,} runs; the limit is {MOST_RUNS:,}")
+        if self.n_runs > MAX_RUNS:
+            raise ValueError(f"This makes {self.n_runs:,} runs; the limit is {MAX_RUNS:,}")
         return self
 
     def text(self) -> str:
@@ -148,10 +147,7 @@ class Config(Section):
             data["seeds"] = len(self.seeds)
         for section in ("envs", "agents"):
             data[section] = [_given(entry) for entry in data[section]]
-        yaml, stream = YAML(typ="safe", pure=True), io.StringIO()
-        yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
-        yaml.dump(plain(data), stream)
-        return stream.getvalue()
+        return dump_yaml(plain(data))
 
 
 def _given(section: Section) -> dict[str, Any]:

@@ -1,7 +1,5 @@
 """Writing to a run folder. It has one writer at a time, and every finished run in it belongs to its manifest."""
 
-import csv
-import io
 import itertools
 import json
 import math
@@ -15,11 +13,11 @@ from filelock import FileLock, Timeout
 from mdpgym.agents.registry import TABULAR
 from mdpgym.agents.sb3_presets import PRESETS
 from mdpgym.errors import InputError
+from mdpgym.experiments.extras import env_extras
 from mdpgym.experiments.files import pack
 from mdpgym.experiments.plan import Problem
-from mdpgym.experiments.report_data import env_extras
 from mdpgym.experiments.saved import COLUMNS, MANIFEST, Listing, Manifest, Run, Saved, env_path, read_manifest, read_run
-from mdpgym.formats.csv_cells import to_cell
+from mdpgym.formats.sheet import sheet_text
 from mdpgym.formats.text import UNFINISHED, write_atomically
 
 # Another version of one of these may give other numbers from the same seed.
@@ -168,14 +166,5 @@ def _is_readable(folder: Path, run: Run) -> bool:
 
 def write_results_csv(saved: Saved) -> None:
     """Floats keep every digit, and what is undefined is blank."""
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(COLUMNS)
-    writer.writerows([_cell(value) for value in row] for row in saved.rows())
-    write_atomically(saved.path / "results.csv", text.getvalue().encode())
-
-
-def _cell(value: Any) -> Any:
-    if isinstance(value, str):
-        return to_cell(value)
-    return "" if isinstance(value, float) and math.isnan(value) else value
+    rows = (["" if isinstance(cell, float) and math.isnan(cell) else cell for cell in row] for row in saved.rows())
+    write_atomically(saved.path / "results.csv", sheet_text({}, itertools.chain([COLUMNS], rows)).encode())

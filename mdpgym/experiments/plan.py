@@ -26,6 +26,7 @@ from mdpgym.experiments.config import ENV_SETTINGS, Config, Entry, EnvEntry
 from mdpgym.experiments.config_reading import Source, explain
 from mdpgym.experiments.files import file_name, plain
 from mdpgym.scoring.evaluation import scorer_for
+from mdpgym.scoring.model_scorer import ModelScorer
 from mdpgym.scoring.scorer import Scorer
 
 
@@ -136,8 +137,8 @@ def _arena(entry: EnvEntry, config: Config, folder: Path) -> Arena:
 
         env = HistoryWrapper(env, **dict(entry.history))
     scorer = scorer_for(env, discount)
-    blueprint = getattr(scorer, "blueprint", None)
-    for_agents = getattr(scorer, "discount", default_discount(blueprint))
+    blueprint = scorer.blueprint if isinstance(scorer, ModelScorer) else None
+    for_agents = default_discount(blueprint) if scorer.discount is None else scorer.discount
     return Arena(blueprint or env, scorer, for_agents, entry.steps or config.steps, config.checkpoints)
 
 

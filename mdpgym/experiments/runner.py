@@ -176,8 +176,8 @@ def _finish(folder: Path) -> Saved:
 
 
 def _report(saved: Saved) -> None:
-    from mdpgym.experiments.report import publish
-    from mdpgym.experiments.report_terminal import print_summary
+    from mdpgym.experiments.report.publishing import publish
+    from mdpgym.experiments.report.terminal import print_summary
 
     publish(saved)
     print_summary(saved)

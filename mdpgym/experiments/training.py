@@ -18,9 +18,9 @@ import numpy as np
 from mdpgym.agents.metering import Meter, metered_env
 from mdpgym.agents.registry import Trainee, start_training
 from mdpgym.errors import InputError, MissingExtraError
+from mdpgym.experiments.extras import run_extras
 from mdpgym.experiments.files import pack
 from mdpgym.experiments.plan import Arena, Contender
-from mdpgym.experiments.report_data import run_extras
 from mdpgym.scoring.model_scorer import ModelScorer
 from mdpgym.scoring.tables import is_tabulable
 

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from ruamel.yaml import YAML
 
 from mdpgym.errors import InputError
 from mdpgym.formats import csv_matrix, csv_table, documents, npz, yaml_text
@@ -136,10 +135,7 @@ def _text_of(model: MDP | MarkovChain, suffix: str) -> bytes:
         # Writing YAML is slow, and it is longer than JSON without quotes or spaces.
         if len(re.sub(r'\\u....|["\\ ]', "", json.dumps(document))) > most:
             raise too_large
-        yaml, stream = YAML(typ="safe", pure=True), io.BytesIO()
-        yaml.representer.sort_base_mapping_type_on_output = False
-        yaml.dump(document, stream)
-        data = stream.getvalue()
+        data = yaml_text.dump_yaml(document).encode()
     if len(data) > most:
         raise too_large
     return data

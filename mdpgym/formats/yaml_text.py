@@ -1,5 +1,6 @@
 """YAML 1.2 as plain data: no tag builds an object, and every error is one line with its place."""
 
+import io
 import warnings
 from dataclasses import dataclass
 from os import PathLike
@@ -77,6 +78,14 @@ def parse_yaml(text: str, source: str, *, as_typed: bool = False) -> Document:
         line = text.count("\n", 0, error.position) + 1 if hasattr(error, "position") else None
         place = f"{source}, line {line}" if line else source
         raise InputError(f"{place}: this is not valid YAML: {_one_line(str(error))}.") from None
+
+
+def dump_yaml(data: Any) -> str:
+    """Plain data, with its keys in their own order."""
+    yaml, stream = YAML(typ="safe", pure=True), io.StringIO()
+    yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.dump(data, stream)
+    return stream.getvalue()
 
 
 def _measure(node: Node, source: str, sizes: dict[int, int], depth: int, as_typed: bool) -> int:

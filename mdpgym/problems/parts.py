@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from mdpgym.errors import InputError
-from mdpgym.models.inputs import chance as chance
 from mdpgym.models.inputs import floats, number
 from mdpgym.models.layout import Layout
 from mdpgym.models.mdp import MDP

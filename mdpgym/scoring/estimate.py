@@ -149,7 +149,7 @@ class _Actor:
 
     def __call__(self, observations: np.ndarray, masks: Bools) -> Floats:
         if self._network is not None:
-            from mdpgym.agents.sb3_recurrent import recurrent_step
+            from mdpgym.agents.sb3_policy import recurrent_step
 
             table, self._memory = recurrent_step(self._network, observations, self._memory, self._greedy)
             return policy_table(table, len(masks), masks.shape[1], None, "observation")[0]

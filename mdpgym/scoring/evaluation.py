@@ -8,7 +8,8 @@ from mdpgym.exact.evaluation import evaluate_weights
 from mdpgym.scoring.model_scorer import ModelScorer
 from mdpgym.scoring.scorer import Scorer, Value
 from mdpgym.scoring.tables import is_tabulable, weights_of
-from mdpgym.wrappers.stack import blueprint_of, copies_in, layers_of, opened, require_harmless
+from mdpgym.wrappers.layers import copies_in, layers_of, require_harmless
+from mdpgym.wrappers.stack import blueprint_of, opened
 
 
 @dataclass(frozen=True)

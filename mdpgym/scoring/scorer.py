@@ -37,6 +37,7 @@ class Scorer(ABC):
     optimum_error: float
     uniform: float  # the uniform policy's return
     baselines: Mapping[str, float] = MappingProxyType({})  # further named returns for reports to draw
+    discount: float | None = None  # for learners, where there is no model to take one from
 
     @abstractmethod
     def value(self, policy: Any, *, greedy: bool = True) -> Value:

@@ -13,7 +13,7 @@ from mdpgym.models.inputs import check_cells
 from mdpgym.models.policy import as_played, policy_table
 from mdpgym.scoring.policies import PolicyFunction, has_memory, policy_function, sb3_network
 from mdpgym.scoring.scorer import Scorer, Value
-from mdpgym.wrappers.stack import layers_of, require_harmless
+from mdpgym.wrappers.layers import layers_of, require_harmless
 from solvers.arrays import EPS, Bools, Floats, Ints
 from solvers.hmm.forward_backward import lagged, smoothed
 from solvers.hmm.viterbi import viterbi
@@ -143,7 +143,7 @@ class TaggingScorer(Scorer):
 
     def _estimate(self, network: Any, greedy: bool) -> Value:
         """A recurrent network has no lattice, so it plays all the sentences side by side, several times."""
-        from mdpgym.agents.sb3_recurrent import recurrent_step
+        from mdpgym.agents.sb3_policy import recurrent_step
 
         random, lengths = np.random.default_rng(0), self._batch.lengths
         means = np.zeros(_PASSES)

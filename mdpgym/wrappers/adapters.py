@@ -11,7 +11,7 @@ from mdpgym.envs.blueprint import Blueprint
 from mdpgym.envs.checks import checked_action, no_episode
 from mdpgym.wrappers.copies import Copies, own_generator, replace_forbidden
 from mdpgym.wrappers.effects import Effect, traits_of
-from mdpgym.wrappers.stack import layers_of
+from mdpgym.wrappers.layers import layers_of
 from solvers.arrays import Bools
 
 _MASK_KEYS = ("action_mask", "_action_mask", "forbidden_action", "_forbidden_action")

@@ -12,7 +12,7 @@ from mdpgym.envs.blueprint import Blueprint
 from mdpgym.errors import InputError
 from mdpgym.models.product import compose
 from mdpgym.models.view import View
-from mdpgym.wrappers.stack import copies_in, layers_of
+from mdpgym.wrappers.layers import copies_in, layers_of
 from mdpgym.wrappers.symbols import Symbols
 from solvers.machines import Machine, integer_type
 

@@ -22,7 +22,7 @@ from gymnasium.envs.toy_text.frozen_lake import generate_random_map
 from harness import Comparison, best_time
 
 import mdpgym
-from mdpgym.experiments.report import publish
+from mdpgym.experiments.report.publishing import publish
 
 ACTIONS, BRANCHING = 4, 3
 

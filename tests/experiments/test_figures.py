@@ -5,7 +5,7 @@ import pytest
 from support.results_tables import results_table
 
 from mdpgym.errors import InputError
-from mdpgym.experiments.figures import learning_figure, plot_learning
+from mdpgym.experiments.report.figures import learning_figure, plot_learning
 from mdpgym.plots.bars import draw_intervals, draw_parts
 from mdpgym.plots.style import literal, new_figure, number
 

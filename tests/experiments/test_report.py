@@ -15,9 +15,9 @@ from typer.testing import CliRunner
 
 import mdpgym
 from mdpgym.cli.app import app
-from mdpgym.experiments.figures_sweeps import sweep_figures
-from mdpgym.experiments.report_standings import standings
-from mdpgym.experiments.report_terminal import print_summary
+from mdpgym.experiments.report.standings import standings
+from mdpgym.experiments.report.sweeps import sweep_figures
+from mdpgym.experiments.report.terminal import print_summary
 
 NAMES = ["<b>=x", r"=$\frac$/../[red]", "_under"]
 

@@ -6,7 +6,6 @@ import gymnasium
 import pytest
 
 import mdpgym
-from mdpgym.formats import files
 from mdpgym.formats.typed_values import Numbers
 
 
@@ -34,7 +33,7 @@ def test_whole_numbers_leave_the_decimal_mark_open():
 
 
 def test_too_much_yaml_is_refused_before_it_is_written(tmp_path, monkeypatch):
-    monkeypatch.delattr(files, "YAML")
+    monkeypatch.delattr("mdpgym.formats.yaml_text.dump_yaml")
     with pytest.raises(mdpgym.InputError, match="would pass the limit"):
         mdpgym.save(mdpgym.model_of(gymnasium.make("mdpgym/Garnet-v0", size=4_000)), tmp_path / "large.yaml")
     assert not list(tmp_path.iterdir())

@@ -4,8 +4,8 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-from mdpgym.experiments.report_data import MOST_STATES_DRAWN
-from mdpgym.experiments.report_standings import Standing
+from mdpgym.experiments.extras import MOST_STATES_DRAWN
+from mdpgym.experiments.report.standings import Standing
 from mdpgym.experiments.saved import Saved
 from mdpgym.plots.style import number
 

@@ -5,8 +5,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from mdpgym.experiments.report_standings import CAUSES, Standing, standings
-from mdpgym.experiments.report_words import OPTIMUM_NAMES, why_no_score
+from mdpgym.experiments.report.standings import CAUSES, Standing, standings
+from mdpgym.experiments.report.words import OPTIMUM_NAMES, why_no_score
 from mdpgym.experiments.saved import Saved
 from mdpgym.plots.style import number
 

@@ -10,10 +10,10 @@ import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
-from mdpgym.experiments import figures, report_words
-from mdpgym.experiments.figures_sweeps import sweep_figures
 from mdpgym.experiments.files import file_name
-from mdpgym.experiments.report_standings import CAUSES, Standing, causes_at_work, interval, marked, standings
+from mdpgym.experiments.report import figures, words
+from mdpgym.experiments.report.standings import CAUSES, Standing, causes_at_work, interval, marked, standings
+from mdpgym.experiments.report.sweeps import sweep_figures
 from mdpgym.experiments.saved import Saved
 from mdpgym.experiments.summary import last_checkpoints, leaderboard, probability_of_improvement
 from mdpgym.formats.csv_cells import to_cell
@@ -37,7 +37,7 @@ def publish(saved: Saved) -> None:
     cells = _summary(saved, by_env).map(lambda cell: to_cell(cell) if isinstance(cell, str) else cell)
     write_atomically(saved.path / "summary.csv", cells.to_csv(index=False, lineterminator="\n").encode())
     templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("mdpgym.experiments"),
+        loader=jinja2.PackageLoader("mdpgym.experiments.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -48,7 +48,7 @@ def publish(saved: Saved) -> None:
         "interval": interval,
         "marked": marked,
         "causes": CAUSES,
-        "words": report_words,
+        "words": words,
     }
     seeds = [standing.row.runs for own in by_env.values() for standing in own]
     page = templates.get_template("report.html").render(
@@ -89,7 +89,7 @@ def _overall(saved: Saved, by_env: dict[str, list[Standing]]) -> dict[str, Any] 
     ranked = list(dict.fromkeys([*leaders["agent"], *agents]))
     # Only the best are paired, as the work and the table grow with the square of their number.
     chances = probability_of_improvement(saved.table[saved.table["agent"].isin(ranked[:_MOST_COMPARED])])
-    unscored = {name: why for name in by_env if (why := report_words.why_no_score(saved, name))}
+    unscored = {name: why for name in by_env if (why := words.why_no_score(saved, name))}
     scored = last_checkpoints(saved.table).dropna(subset="score")
     drawn = figures.overall_figure(saved.table, leaders, agents) if len(leaders) else None
     return {
@@ -124,7 +124,7 @@ def _section(saved: Saved, name: str, own: list[Standing]) -> dict[str, Any]:
         "env": env,
         "standings": own,
         "causes": causes_at_work(own),
-        "notes": report_words.notes(saved, name, own),
+        "notes": words.notes(saved, name, own),
         "curves": _save(saved, curves, f"curves {name}"),
         "parts": _save(saved, figures.parts_figure(own), f"parts {name}"),
         "policies": _save(saved, figures.policies_figure(env.extras, own), f"policies {name}"),

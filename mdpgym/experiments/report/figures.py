@@ -11,15 +11,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mdpgym.errors import InputError, suggestion
-from mdpgym.experiments.report_data import stored_model
-from mdpgym.experiments.report_standings import CAUSES, Standing, causes_at_work
-from mdpgym.experiments.report_words import OPTIMUM_NAMES
+from mdpgym.experiments.extras import stored_model
+from mdpgym.experiments.report.standings import CAUSES, Standing, causes_at_work
+from mdpgym.experiments.report.words import OPTIMUM_NAMES
 from mdpgym.experiments.summary import last_checkpoints, learning_curves, performance_profile
 from mdpgym.plots.bars import draw_intervals, draw_parts
 from mdpgym.plots.curves import Curve, draw_curves, draw_returns
 from mdpgym.plots.grid import Grid
 from mdpgym.plots.policy import plot_policy
-from mdpgym.plots.style import MUTED, WIDTH, add_legend, literal, new_figure, number, steps_axis
+from mdpgym.plots.style import MUTED, WIDTH, add_legend, literal, new_figure, number, own_axes, steps_axis
 from mdpgym.plots.values import plot_values
 
 MOST_POLICIES = 7
@@ -41,10 +41,7 @@ def plot_learning(results: pd.DataFrame, env: str, ax: Axes | None = None, *, gr
     measure = "value" if greedy else "behaviour_value"
     if env not in (envs := list(last_checkpoints(results)["env"].unique())):
         raise InputError(f"The results have no environment {env!r}. {suggestion(env, envs)}")
-    if ax is None:
-        import matplotlib.pyplot as plt
-
-        ax = plt.subplots(layout="constrained")[1]
+    ax = own_axes(ax)
     handles = _draw_learning(ax, results[results["env"] == env], list(results["agent"].unique()), measure, {})
     ax.legend(handles, [handle.get_label() for handle in handles], frameon=False, fontsize=9)
     ax.set_title(f"{literal(env)}: {ax.get_title().lower()}")
