@@ -21,6 +21,11 @@ class Request:
     share: float = 1.0  # of the tolerance, for one stage among several
     least_scale: float = 1e-280  # stands in for the largest value where that is 0
 
+    @property
+    def only_sweeps(self) -> bool:
+        """Whether the method that was asked for solves no linear equations."""
+        return self.method in ("value_iteration", "modified_policy_iteration")
+
     def tolerance(self, largest_value: float) -> float:
         return self.share * (self.tol or RELATIVE_TOLERANCE * max(largest_value, self.least_scale))
 

@@ -101,6 +101,11 @@ class Graph:
         return remaining > 0
 
 
+def always_stops(chain: Dynamics) -> bool:
+    """Whether a model of one row a state is certain to stop."""
+    return bool(can_reach(chain.moves, chain.leak > 0).all())
+
+
 @kernel
 def _search_back(
     indptr: Ints,

@@ -7,9 +7,8 @@ import numpy as np
 
 from .answer import Answer, Request, largest
 from .arrays import EPS, Bools, Floats, Ints, maxima_by
-from .classes import can_reach
 from .dynamics import Dynamics
-from .graphs import Graph
+from .graphs import Graph, always_stops
 from .rows import indptr_of
 from .transient.solving import solve_transient
 
@@ -53,7 +52,7 @@ def _solve(model: Dynamics, request: Request, doubt: float) -> Answer:
     if answer.bound <= tolerance or answer.progress.stopped_early or not tolerance or model.n_rows == model.n_states:
         return answer
     errors = np.fmin(answer.errors, _errors_by_merging(model, answer, tolerance, doubt))
-    if errors.max() <= tolerance or request.method in ("value_iteration", "modified_policy_iteration"):
+    if errors.max() <= tolerance or request.only_sweeps:
         return replace(answer, errors=errors)
     exactly = Request("policy_iteration", start=answer.values, share=0.0)
     return replace(solve_transient(model, 1.0, exactly, doubt), progress=answer.progress)
@@ -74,8 +73,7 @@ def _errors_by_merging(model: Dynamics, answer: Answer, tolerance: float, doubt:
     never_best = np.full(component.max() + 1, values.min() - tolerance)
     request = Request(tol=tolerance / 4, start=maxima_by(level, values))
     above = solve_quotient(merged, component, inside, never_best, merged.first_flagged_row(inside), request)
-    chain = model.select(answer.policy)
-    if not can_reach(chain.moves, chain.leak > 0).all():
+    if not always_stops(chain := model.select(answer.policy)):
         return np.full(model.n_states, np.inf)
     own = solve_transient(chain, 1.0, Request(tol=tolerance / 4))
     excess = (above.values + above.errors)[level] - values

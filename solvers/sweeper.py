@@ -72,8 +72,9 @@ class Sweeper:
         if self._is_at_zero:
             # Only the rewards count, so every row is read as if it were empty.
             self._is_at_zero, empty = False, frozen(np.zeros(model.n_rows + 1, dtype=np.int32))
-            vectors = self.previous, self.values, self.policy, np.empty(0)
-            return backup(model.first_row, empty, *model.arrays[2:], self._discount, *vectors, 0.0, (0, model.n_states))
+            vectors: tuple[Floats, Floats, Ints, Floats] = self.previous, self.values, self.policy, np.empty(0)
+            rows = model.first_row, empty, model.indices, model.data, model.reward
+            return backup(*rows, self._discount, *vectors, 0.0, (0, model.n_states))
         if len(self._ceiling):
             # No row's value has risen by more than the values have, since the backup before.
             moved = float(np.subtract(self.values, self.previous, out=self._scratch).max())

@@ -88,14 +88,14 @@ class MarkovChain(Immutable):
         )
 
     @classmethod
-    def fit(cls, sequences: Any, *, states: Iterable[Hashable] | None = None, stopped: bool = False) -> "MarkovChain":
+    def fit(cls, sequences: Any, *, states: Iterable[Hashable] | None = None, ends: bool = False) -> "MarkovChain":
         """Estimate the start and the transitions by counting: P[i, j] = C(i, j) / C(i).
 
-        `stopped` says that each sequence ended because the process did, and not just the watching. A state
+        `ends` says that each sequence ended because the process did, and not just the watching. A state
         that was never seen to be left becomes terminal.
         """
         labels, codes, lengths = read_sequences(sequences, states)
-        return cls.from_moves(*count_moves(codes, lengths, len(labels), bool(stopped)), labels)
+        return cls.from_moves(*count_moves(codes, lengths, len(labels), bool(ends)), labels)
 
     @property
     def n_states(self) -> int:

@@ -18,7 +18,7 @@ _STEP_SIZE = 0.85  # short of a full step, so that a periodic chain settles
 def best_gains(parts: Components, request: Request) -> Gains:
     progress, start = Progress(request), request.start
     progress.begin(np.zeros(len(parts.first_state)))
-    if request.method in ("value_iteration", "modified_policy_iteration"):
+    if request.only_sweeps:
         return _relative_value_iteration(parts, progress, start)
     if request.method == "linear_program":
         start = relative_values(parts.model, parts.label)

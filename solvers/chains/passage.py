@@ -6,12 +6,12 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ..arrays import Bools, Floats, Ints
+from ..blas import one_blas_thread
 from ..classes import can_reach, distances
 from ..errors import ConvergenceError
 from ..linear import plan_elimination
 from ..linear.dense import DenseElimination
 from ..linear.system import LONGEST_SAFE_TIME
-from ..threads import one_blas_thread
 from .hitting import hitting_times, sum_until_exit
 
 _MOST_WORK_BY_COLUMN = 2e10

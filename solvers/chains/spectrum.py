@@ -12,13 +12,13 @@ import numpy as np
 from scipy.sparse import block_array, csr_array
 
 from ..arrays import EPS, Floats
+from ..blas import one_blas_thread
 from ..classes import communicating_classes
 from ..csr import keep_entries, row_sums
 from ..errors import ConvergenceError
 from ..linear import factorize, plan_elimination
 from ..linear.checked import solve_checked
 from ..rows import row_of_entries
-from ..threads import one_blas_thread
 from .balance import balancing_logs
 from .powers import power, power_sum
 from .stationary import excursions, stationary_by_class

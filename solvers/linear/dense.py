@@ -7,7 +7,7 @@ from scipy.linalg.blas import dtrsm
 from scipy.sparse import csr_array
 
 from ..arrays import Floats
-from ..threads import one_blas_thread
+from ..blas import one_blas_thread
 from .front import blas_arguments, eliminate
 from .system import Elimination, count_roundings
 

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.sparse import csr_array, sparray, tril, triu
 
 from ..arrays import EPS, Floats, Ints
+from ..blas import one_blas_thread
 from ..csr import off_diagonal, parts, row_sums
 from ..errors import ConvergenceError
 from ..jit import kernel
-from ..threads import one_blas_thread
 from .system import TransientSystem
 
 _ROUNDS = 8

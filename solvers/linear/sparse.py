@@ -11,9 +11,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ..arrays import Floats, Ints
+from ..blas import one_blas_thread
 from ..csr import parts
 from ..jit import kernel, reordering_kernel
-from ..threads import one_blas_thread
 from .front import blas_arguments, eliminate
 from .symbolic import Fronts
 from .system import Elimination

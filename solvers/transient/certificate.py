@@ -9,8 +9,8 @@ u with positive drift on the rows that matter, and the least multiple w of it th
 import numpy as np
 
 from ..arrays import EPS, Bools, Floats, Ints
-from ..classes import can_reach
 from ..dynamics import Dynamics
+from ..graphs import always_stops
 from ..residuals import Precise, Residuals, residuals
 from .evaluation import Factorizer, PolicyValues
 
@@ -71,7 +71,7 @@ def _by_time(
     slowest, ones = policy, np.ones(model.n_states)
     for _ in range(_MOST_ROUNDS):
         if evaluated is None:
-            if not _stops(model, slowest):
+            if not always_stops(model.select(slowest)):
                 break
             evaluated = PolicyValues(factorizer, 1.0, slowest)
         shape = evaluated.refine(evaluated.steps, ones)
@@ -90,8 +90,3 @@ def _by_time(
         slower = np.logical_or.reduceat(failing, model.first_row[:-1])
         slowest, evaluated = np.where(slower, model.greedy(np.where(failing, -drift, -np.inf)), slowest), None
     return np.full(model.n_states, np.inf), np.inf
-
-
-def _stops(model: Dynamics, policy: Ints) -> bool:
-    chain = model.select(policy)
-    return bool(can_reach(chain.moves, chain.leak > 0).all())

@@ -16,7 +16,6 @@ from .gauss_seidel import head_start, is_thin
 from .policy_iteration import policy_iteration
 from .value_iteration import value_iteration
 
-_SWEEPING = ("value_iteration", "modified_policy_iteration")
 _FAR_SMALLER = 1e-3
 _BLURRED = 1e-6
 _ROUNDING = 1e-10  # more than that of any row
@@ -32,7 +31,7 @@ def solve_transient(model: Dynamics, discount: float, request: Request, doubt: f
     if request.tol is not None or answer.progress.stopped_early or not request.tolerance(0.0) < answer.bound < np.inf:
         return answer
     answer = _sharpened(answer, model, discount, request, doubt)
-    if request.method in _SWEEPING or not request.share or not _is_blurred(answer, model):
+    if request.only_sweeps or not request.share or not _is_blurred(answer, model):
         return answer
     exact = policy_iteration(model, discount, Progress(Request(share=0.0)), answer.values, doubt)
     return replace(exact, progress=answer.progress) if exact.bound < answer.bound else answer
@@ -44,7 +43,7 @@ def _solve(model: Dynamics, discount: float, request: Request, doubt: float) -> 
     progress.begin(zeros if start is None else start)
     if not model.n_states:
         return Answer(zeros, model.first_row[:-1], zeros, 0.0, progress)
-    if request.method in _SWEEPING:
+    if request.only_sweeps:
         return value_iteration(model, discount, progress, Pace(model, request.method), start, doubt)
     if request.method == "linear_program":
         start = least_values(model, discount)

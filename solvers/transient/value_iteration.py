@@ -31,7 +31,7 @@ def value_iteration(
         least, greatest, new_size, switches = sweeper.back_up()
         values, policy = sweeper.values, sweeper.policy
         rounding = (model.longest_row + 4) * EPS * (size + new_size) + doubt
-        size, change = new_size, max(greatest, -least)
+        has_shrunk, size, change = new_size < size / 2, new_size, max(greatest, -least)
         must_stop = progress.record(values, change)
         if slowest < 1:
             # Every later change lies between these two, shrunk at each step by a chance of going on.
@@ -51,7 +51,7 @@ def value_iteration(
                 shortfall = answer.bound / tolerance
                 next_proof = change / min(max(shortfall, 2.0), 1e3)
         residual = greatest - least if extrapolates else change
-        is_level = residual <= rounding / 8
+        is_level = residual <= rounding / 8 and not has_shrunk
         if is_level and shortfall > 1 and abs(shift) > size / 2:
             # The rounding of values that are still far out may be all that is in the way.
             values += shift

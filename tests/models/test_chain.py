@@ -106,7 +106,7 @@ def test_fit_counts():
     assert chain.states == ("a", "b", "c")
     assert_allclose(chain.initial, [1 / 3, 2 / 3, 0])
     assert_allclose(chain.matrix(), [[1 / 3, 1 / 3, 1 / 3], [1, 0, 0], [0, 0, 0]])
-    assert_allclose(MarkovChain.fit([list("baab"), list("ac"), ["b"]], stopped=True).leak, [0, 2 / 3, 1])
+    assert_allclose(MarkovChain.fit([list("baab"), list("ac"), ["b"]], ends=True).leak, [0, 2 / 3, 1])
 
 
 @pytest.mark.parametrize(
@@ -154,7 +154,7 @@ def test_fitting_samples_recovers_the_chain():
 def test_samples_end_at_terminal_states_and_at_leaks():
     chain = MarkovChain([[0.25, 0.5, 0], [0.5, 0, 0.5], [0, 0, 0]], may_stop=True)
     rng = np.random.default_rng(0)
-    fitted = MarkovChain.fit([chain.sample(1000, seed=rng) for _ in range(3000)], stopped=True)
+    fitted = MarkovChain.fit([chain.sample(1000, seed=rng) for _ in range(3000)], ends=True)
     assert_allclose(fitted.matrix(), chain.matrix(), atol=0.03)
     assert_allclose(fitted.initial, [0.5, 0.5, 0], atol=0.03)
     assert chain.sample(5, start=2) == [2]
