@@ -13,7 +13,7 @@ from .parallel import ENTRIES_WORTH_THREADS, in_parallel
 from .rows import indptr_of
 from .twins import Twins
 
-_ENTRIES_WORTH_SCREENING = 12  # a state; for fewer, skipping a row costs about as much as summing it
+_ENTRIES_WORTH_SCREENING = 4  # a row; for fewer, skipping a row costs about as much as summing it
 _ENTRIES_A_TWIN = 8  # what a row costs once its sum is known
 _SLOW = 0.6  # of the change, left after two sweeps
 
@@ -40,7 +40,7 @@ class Sweeper:
         self.policy = np.array(model.first_row[:-1] if policy is None else policy, dtype=np.int32)
         self._scratch = self.values if in_place else np.empty(model.n_states)
         self._twins = None if in_place else Twins.of(model)
-        screens = len(model.data) > _ENTRIES_WORTH_SCREENING * model.n_states and not in_place and not self._twins
+        screens = len(model.data) > _ENTRIES_WORTH_SCREENING * model.n_rows and not in_place and not self._twins
         self._ceiling, self._rise = model.reward.copy() if screens else np.empty(0), 0.0
         self._gathered = np.full(model.n_states, -1, dtype=np.int32)
         self._is_at_zero = start is None

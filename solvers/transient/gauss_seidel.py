@@ -6,7 +6,7 @@ Nothing here proves anything: the result is only a start vector.
 import numpy as np
 
 from ..answer import Progress, Request, largest
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Bools, Floats, Ints, distinct
 from ..dynamics import Dynamics
 from ..graphs import Graph
 from ..jit import kernel
@@ -24,7 +24,7 @@ def is_thin(model: Dynamics) -> bool:
     near = np.linspace(0, model.n_states - 1, _PROBES + 2, dtype=np.int32)[1:-1]
     for _ in range(_PROBE_DEPTH):
         entries = entries_of_rows(indptr, near)[1]
-        if len(entries) > 32 * _WIDEST_PROBE or len(near := np.union1d(near, model.indices[entries])) > _WIDEST_PROBE:
+        if len(entries) > 20 * _WIDEST_PROBE or len(near := distinct(np.append(near, model.indices[entries]))) > _WIDEST_PROBE:
             return False
     return True
 
