@@ -24,7 +24,10 @@ def is_thin(model: Dynamics) -> bool:
     near = np.linspace(0, model.n_states - 1, _PROBES + 2, dtype=np.int32)[1:-1]
     for _ in range(_PROBE_DEPTH):
         entries = entries_of_rows(indptr, near)[1]
-        if len(entries) > 20 * _WIDEST_PROBE or len(near := distinct(np.append(near, model.indices[entries]))) > _WIDEST_PROBE:
+        if len(entries) > 20 * _WIDEST_PROBE:
+            return False
+        near = distinct(np.append(near, model.indices[entries]))
+        if len(near) > _WIDEST_PROBE:
             return False
     return True
 
