@@ -87,5 +87,5 @@ class ModelScorer(Scorer):
     def regret(self, tally: Ints | None) -> float:
         if tally is None:
             return math.nan
-        played = np.flatnonzero(tally)
+        played = np.flatnonzero(tally != 0)  # several times quicker on flags than on integers
         return float((tally.ravel()[played] * self._shortfalls.ravel()[played]).sum())
