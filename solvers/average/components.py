@@ -70,3 +70,4 @@ class Gains:
     relative_error: float  # of `relative`, as the values of `policy`
     policy: Ints
     progress: Progress  # its iterates are gains
+    steps: float = np.inf  # the longest expected way to the state against which `relative` is measured

@@ -61,7 +61,7 @@ def policy_iteration(parts: Components, progress: Progress, start: Floats | None
         errors = parts.highest(np.maximum(own * recurrent, model.best_by_state(found.advantage + found.slack)))
         errors += np.abs(precise_gain.low)
         routed = graph.reroute(policy, recurrent) if shortcut else policy
-        gains = Gains(precise_gain.high, errors, precise, 4 * own.max() * steps, routed, progress)
+        gains = Gains(precise_gain.high, errors, precise, 4 * own.max() * steps, routed, progress, steps)
         if not has_choice:
             return gains if (errors <= 1e-3 * tolerance).all() else cycles.tightened(gains, gain)
         better = improve_precisely(model, policy, relative, found, 2 * steps)

@@ -145,8 +145,9 @@ def _own_bias(model: Dynamics, policy: Ints) -> Floats:
     chain = model.select(policy)
     analysis = GainAnalysis.of(chain, EXACTLY)
     bias = analysis.best_bias(EXACTLY)
-    unproven = analysis.gains is not None and np.isinf(analysis.gains.relative_error)
-    if unproven or not bias.bound <= BIAS_TOLERANCE * max(largest(bias.values), largest(chain.reward)):
+    # Averaging a policy's rewards rounds them, and that counts once for every step that the chain takes to mix.
+    size, steps = largest(chain.reward), 0.0 if analysis.gains is None else analysis.gains.steps
+    if not bias.bound + 4 * EPS * size * steps <= BIAS_TOLERANCE * max(largest(bias.values), size):
         raise ConvergenceError(_NO_BIAS)
     return bias.values
 

@@ -250,3 +250,11 @@ def test_quitting_has_a_gain_of_exactly_zero():
     costly = [(s, 0, t, 1 / 3, -rng.random()) for s in range(size) for t in rng.integers(size, size=3)]
     solution = solve(listed(costly + [(s, 1, s, 1, 0, True) for s in range(size)], average=True))
     assert not solution.values.any()
+
+
+def test_a_bias_that_the_rounding_of_a_mixed_reward_decides_is_refused():
+    transitions = [[[1, 1e-24], [1, 1e-24]], [[1e-19, 1], [1e-19, 1]]]
+    evaluation = evaluate(MDP(transitions, [[1, 2], [1, 1]], average=True), [[1 - 1e-15, 1e-15], [1.0, 0.0]])
+    assert evaluation.values == pytest.approx(1)
+    with pytest.raises(ConvergenceError, match="not the bias"):
+        evaluation.bias  # noqa: B018
