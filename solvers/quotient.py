@@ -66,15 +66,13 @@ def _errors_by_merging(model: Dynamics, answer: Answer, tolerance: float, doubt:
     """
     values = answer.values
     level = np.unique(np.round((values.max() - values) / (tolerance / 64)), return_inverse=True)[1].astype(np.int32)
-    if level.max() + 1 == model.n_states or doubt:
+    if level.max() + 1 == model.n_states or doubt or not always_stops(chain := model.select(answer.policy)):
         return np.full(model.n_states, np.inf)
     merged = model.regroup(np.argsort(level[model.owner], kind="stable"), level)
     component, inside = Graph(merged).end_components(merged.reward == 0)
     never_best = np.full(component.max() + 1, values.min() - tolerance)
     request = Request(tol=tolerance / 4, start=maxima_by(level, values))
     above = solve_quotient(merged, component, inside, never_best, merged.first_flagged_row(inside), request)
-    if not always_stops(chain := model.select(answer.policy)):
-        return np.full(model.n_states, np.inf)
     own = solve_transient(chain, 1.0, Request(tol=tolerance / 4))
     excess = (above.values + above.errors)[level] - values
     return np.maximum(excess, np.abs(own.values - values) + own.errors) + 2 * EPS * np.abs(values)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .answer import largest
 from .arrays import EPS, Floats, Ints, frozen
 from .backup import OwnRows, backup, gather_policy, policy_sweep
 from .dynamics import Dynamics
@@ -79,7 +80,7 @@ class Sweeper:
             # No row's value has risen by more than the values have, since the backup before.
             moved = float(np.subtract(self.values, self.previous, out=self._scratch).max())
             self._rise += self._discount * moved * (1 - model.leak_range[1 if moved < 0 else 0])
-            size = max(self.values.max(), -self.values.min()) + abs(self._rise) + abs(moved)
+            size = largest(self.values) + abs(self._rise) + abs(moved)
             self._rise += 4 * (model.longest_row + 4) * EPS * size
             self._over_states(partial(policy_sweep, self._own_rows(), self._discount, 1.0, self.values, self.previous))
         self.values, self.previous = self.previous, self.values

@@ -4,12 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from mdpgym.exact.objectives import LOOSEST, input_rounding, least_scale, solve_stationary, tolerance_of, widened
+from mdpgym.exact.objectives import (
+    LOOSEST,
+    input_rounding,
+    least_scale,
+    row_rounding,
+    solve_stationary,
+    tolerance_of,
+    widened,
+)
 from mdpgym.exact.results import Basis, Evaluation
 from mdpgym.models.mdp import MDP
 from mdpgym.models.policy import policy_weights
 from solvers.answer import Answer, Request, largest
-from solvers.arrays import EPS, Floats, frozen
+from solvers.arrays import Floats, frozen
 from solvers.classes import reachable
 from solvers.dynamics import Dynamics
 from solvers.errors import ConvergenceError
@@ -58,5 +66,5 @@ def _bound(mdp: MDP, model: Dynamics, weights: Floats, answer: Answer, tolerance
     # However long the chain runs, a relative change in each row moves the total of |r| relatively as little.
     sizes = solve_stationary(mdp, model.with_reward(np.abs(model.reward)).mix(weights), Request())[0].values
     size = sizes[np.isfinite(answer.values)].max(initial=0.0)
-    by_size = 2 * mdp.n_states * (model.longest_row + mdp.n_actions + 4) * EPS * size
+    by_size = 2 * mdp.n_states * row_rounding(mdp) * size
     return answer.bound + min(by_time, float(by_size))

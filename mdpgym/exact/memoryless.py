@@ -9,7 +9,7 @@ import numpy as np
 
 from mdpgym.errors import UndefinedValueError
 from mdpgym.exact.memoryless_cells import Cells
-from mdpgym.exact.objectives import least_scale
+from mdpgym.exact.objectives import smallest_reward
 from mdpgym.exact.solving import solve
 from mdpgym.models.mdp import MDP
 from mdpgym.models.view import View
@@ -26,7 +26,7 @@ def meeting_distance(mdp: MDP, value: float) -> float:
 
     A value of 0 takes its scale from the smallest reward: the largest may be a penalty that is never paid.
     """
-    return CLOSE * max(abs(value) if math.isfinite(value) else 0.0, 1e6 * least_scale(mdp.dynamics))
+    return CLOSE * max(abs(value) if math.isfinite(value) else 0.0, smallest_reward(mdp.dynamics))
 
 
 @dataclass(frozen=True, eq=False)

@@ -36,10 +36,15 @@ def solve_stationary(mdp: MDP, model: Dynamics, request: Request) -> tuple[Answe
         ) from None
 
 
+def smallest_reward(model: Dynamics) -> float:
+    """The size of the smallest nonzero reward, or 1 if there is none."""
+    sizes = np.abs(model.reward)
+    return float(sizes.min(where=sizes > 0, initial=largest(sizes) or 1.0))
+
+
 def least_scale(model: Dynamics) -> float:
     """Values of 0 set no scale for the default tolerance, so the smallest reward sets a floor."""
-    sizes = np.abs(model.reward)
-    return 1e-6 * float(sizes.min(where=sizes > 0, initial=largest(sizes) or 1.0))
+    return 1e-6 * smallest_reward(model)
 
 
 def tolerance_of(answer: Answer, model: Dynamics, request: Request) -> float:
@@ -47,10 +52,14 @@ def tolerance_of(answer: Answer, model: Dynamics, request: Request) -> float:
     return request.tolerance(max(largest(answer.values), 1e-4 * largest(model.reward[answer.policy])))
 
 
+def row_rounding(mdp: MDP) -> float:
+    """The relative rounding of a sum over one row, averaged over a state's actions."""
+    return (mdp.dynamics.longest_row + mdp.n_actions + 4) * EPS
+
+
 def input_rounding(mdp: MDP, size: float, steps: float) -> float:
     """How far values of this size could move if each number of the model changed in its last bits."""
-    terms = mdp.dynamics.longest_row + mdp.n_actions + 4
-    return float(np.nan_to_num(terms * EPS * (3 * size + mdp.reward_spread) * steps, nan=0.0, posinf=np.inf))
+    return float(np.nan_to_num(row_rounding(mdp) * (3 * size + mdp.reward_spread) * steps, nan=0.0, posinf=np.inf))
 
 
 def widened(bound: float, rounding: float, tolerance: float) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 from mdpgym.envs.blueprint import Blueprint
 from mdpgym.errors import UndefinedValueError
 from mdpgym.exact.evaluation import evaluate_weights
-from mdpgym.exact.objectives import least_scale
+from mdpgym.exact.objectives import smallest_reward
 from mdpgym.exact.results import Solution
 from mdpgym.exact.solving import solve
 from mdpgym.models.policy import uniform_weights
@@ -60,7 +60,7 @@ class ModelScorer(Scorer):
     @cached_property
     def _noise(self) -> float:
         # The bound covers every state, so a huge value far from the start can make it huge.
-        scale = largest(np.array([self.optimum, 1e6 * least_scale(self.blueprint.mdp.dynamics)]))
+        scale = largest(np.array([self.optimum, smallest_reward(self.blueprint.mdp.dynamics)]))
         return min(super()._noise, 1e-6 * scale)
 
     def fingerprint(self) -> str:
