@@ -17,6 +17,7 @@ from mdpgym.models.policy import policy_table
 from mdpgym.models.product import grown_from
 from mdpgym.scoring.policies import has_memory, policy_function, sb3_network
 from mdpgym.scoring.scorer import Value
+from mdpgym.scoring.tables import require_fit
 from mdpgym.wrappers.belief import Beliefs
 from mdpgym.wrappers.copies import draw_from, replace_forbidden
 from solvers.arrays import Bools, Floats
@@ -36,6 +37,7 @@ def estimate(blueprint: Blueprint, policy: Any, *, greedy: bool = True, seed: in
     The interval also covers what unfinished episodes could still earn, and episodes too rare to have been seen.
     For the average reward it adds the drift between the halves of the episodes, which is no proof.
     """
+    require_fit(policy, blueprint.encoding)
     mdp, rng = blueprint.mdp, np.random.default_rng(seed)
     length = _length(mdp)
     widest = _NUMBERS_PER_BATCH // max(math.prod(blueprint.encoding.space.shape or ()), mdp.n_actions)

@@ -32,8 +32,7 @@ def table_of(blueprint: Blueprint, policy: Any, greedy: bool) -> Floats:
         size = count if numbers is None else int(blueprint.encoding.space.n)  # type: ignore[attr-defined]
         given = policy_table(policy, size, n_actions, blueprint.mdp.horizon, "observation")
         return given if numbers is None else given[:, numbers]
-    if (network := sb3_network(policy)) is not None:
-        _require_fit(network, blueprint.encoding)
+    require_fit(policy, blueprint.encoding)
     times = blueprint.observed_horizon or 1
     if times * count * n_actions > MAX_TABLE:
         raise InputError(
@@ -59,7 +58,10 @@ def _renumbering(blueprint: Blueprint) -> Ints | None:
     return numbers_below("The observations", encoding(numbers, np.zeros_like(numbers)), int(encoding.space.n))
 
 
-def _require_fit(network: Any, encoding: Encoding) -> None:
+def require_fit(policy: Any, encoding: Encoding) -> None:
+    """Refuse an SB3 network that was trained on other observations than these."""
+    if (network := sb3_network(policy)) is None:
+        return
     if not _alike(network.observation_space, encoding.space):
         raise InputError(
             f"The network observes {network.observation_space}, which does not fit this environment's "

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 import torch
 from gymnasium import wrappers
-from sb3_contrib import QRDQN, MaskablePPO
+from sb3_contrib import QRDQN, MaskablePPO, RecurrentPPO
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.logger import configure
@@ -142,6 +142,14 @@ def test_a_wrapper_of_unknown_effect_is_refused_by_name(wrap, name):
 def test_a_network_for_another_environment_is_refused():
     with pytest.raises(InputError, match="does not fit"):
         evaluate("FrozenLake8x8-v1", PPO("MlpPolicy", lake()))
+
+
+def test_a_recurrent_network_must_fit_too():
+    with pytest.raises(InputError, match="does not fit"):
+        evaluate("FrozenLake-v1", RecurrentPPO("MlpLstmPolicy", gymnasium.make("FrozenLake8x8-v1")))
+    envs = VecNormalize(make_vec_env(lambda: wrappers.FlattenObservation(lake())))
+    with pytest.raises(InputError, match="trained on normalised observations"):
+        evaluate(envs.venv, RecurrentPPO("MlpLstmPolicy", envs))
 
 
 def test_adjacent_seeds_share_no_stream():
